@@ -1,0 +1,33 @@
+/* The hardware that a kernel is built for.
+ *
+ * Code uses only the instructions of its `level`, which a running program can test for, and `cpu` only guides
+ * instruction scheduling. So a kernel tuned on one CPU runs on every CPU of the same level or a higher one. */
+#pragma once
+
+enum target_arch { ARCH_X86_64, ARCH_AARCH64 };
+
+/* Each level of an architecture includes those below it. The runtime's tensortune_cpu_level gives the same numbers. */
+enum target_level {
+    LEVEL_BASELINE = 1,  /* SSE2, or NEON */
+    LEVEL_X86_V2 = 2,    /* SSE4.2 */
+    LEVEL_X86_V3 = 3,    /* AVX2, FMA, F16C */
+    LEVEL_X86_V4 = 4,    /* AVX-512 F, BW, CD, DQ, VL */
+    LEVEL_X86_VBMI = 5,  /* and AVX-512 VBMI, VBMI2, VNNI */
+};
+
+struct target {
+    enum target_arch arch;
+    enum target_level level;
+    char cpu[48]; /* an LLVM CPU name */
+    int threads;  /* the most that a kernel may use */
+};
+
+static inline int target_vector_bits(const struct target *target)
+{
+    return target->level >= LEVEL_X86_V4 ? 512 : target->level == LEVEL_X86_V3 ? 256 : 128;
+}
+
+static inline int target_vector_registers(const struct target *target)
+{
+    return target->arch == ARCH_AARCH64 || target->level >= LEVEL_X86_V4 ? 32 : 16;
+}

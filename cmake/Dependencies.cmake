@@ -1,0 +1,25 @@
+# The libraries that the tuner needs. scripts/setup installs them on Debian and Ubuntu.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22 llvm-config REQUIRED)
+foreach(query version includedir libdir)
+  execute_process(COMMAND "${LLVM_CONFIG}" --${query} OUTPUT_VARIABLE llvm_${query} OUTPUT_STRIP_TRAILING_WHITESPACE)
+endforeach()
+if(llvm_version VERSION_LESS 19)
+  message(FATAL_ERROR "TensorTune needs LLVM 19 or newer, but ${LLVM_CONFIG} is ${llvm_version}. "
+                      "Install llvm-19-dev, or pass -DLLVM_CONFIG=PATH.")
+endif()
+string(REGEX MATCH "^[0-9]+" llvm_major "${llvm_version}")
+find_library(LLVM_LIBRARY NAMES LLVM-${llvm_major} LLVM PATHS "${llvm_libdir}" NO_DEFAULT_PATH REQUIRED)
+
+# libLLVM exports a private copy of isl. The first library linked wins, so the real isl goes before it.
+add_library(tt_libllvm INTERFACE)
+target_include_directories(tt_libllvm SYSTEM INTERFACE "${llvm_includedir}")
+target_link_options(tt_libllvm INTERFACE "LINKER:--push-state,--no-as-needed,${ISL_LINK_LIBRARIES},--pop-state")
+target_link_libraries(tt_libllvm INTERFACE "${LLVM_LIBRARY}")

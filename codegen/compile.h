@@ -1,0 +1,34 @@
+/* From a schedule to an object, in two steps, so that a kernel seen before can be skipped before LLVM runs.
+ *
+ *     const struct kernel *kernel = compile_schedule(compiler, arena, program, &target, text, error);
+ *     bool ok = kernel && compile_output(compiler, kernel, COMPILE_OBJECT, &bytes, error);
+ *
+ * The object has the functions of runtime/kernel.h. */
+#pragma once
+
+#include "base/target.h"
+#include "lower/lower.h"
+
+struct kernel {
+    struct ir *ir;
+    uint64_t hash;      /* of the IR and the target */
+    const char *symbol; /* "tensortune_k" and the hash */
+    int threads;        /* the most that it uses */
+};
+
+enum compile_output { COMPILE_OBJECT, COMPILE_LOOPS, COMPILE_LLVM, COMPILE_ASSEMBLY };
+
+/* The stack that a thread needs to parse, lower or compile the deepest expression allowed. */
+enum { COMPILE_STACK_BYTES = 64 << 20 };
+
+/* Keeps isl's and LLVM's state. One thread uses it at a time. */
+struct compiler *compiler_create(void);
+void compiler_destroy(struct compiler *compiler);
+
+/* Returns the kernel in `arena`, or NULL with `error` set. */
+const struct kernel *compile_schedule(struct compiler *compiler, struct arena *arena, const struct program *program,
+                                      const struct target *target, const char *schedule, struct error *error);
+
+/* Appends to `out`. */
+bool compile_output(struct compiler *compiler, const struct kernel *kernel, enum compile_output output,
+                    struct text *out, struct error *error);

@@ -1,0 +1,9 @@
+/* From a graph to groups of stages, once for each workload and whatever the target. lower/program.h has the result. */
+#pragma once
+
+#include "ops/graph.h"
+
+struct program;
+
+/* Returns an immutable program in `arena`, which threads may share, or NULL with `error` set. */
+const struct program *lower_graph(struct arena *arena, const struct graph *graph, struct error *error);

@@ -1,0 +1,66 @@
+/* Element types. A bool is one byte in memory, 0 or 1. */
+#pragma once
+
+#include <stdbool.h>
+
+enum dtype {
+    DTYPE_BOOL,
+    DTYPE_INT8,
+    DTYPE_INT16,
+    DTYPE_INT32,
+    DTYPE_INT64,
+    DTYPE_UINT8,
+    DTYPE_UINT16,
+    DTYPE_UINT32,
+    DTYPE_UINT64,
+    DTYPE_FLOAT16,
+    DTYPE_BFLOAT16,
+    DTYPE_FLOAT32,
+    DTYPE_FLOAT64,
+    DTYPE_COUNT
+};
+
+static inline bool dtype_is_signed(enum dtype type)
+{
+    return type >= DTYPE_INT8 && type <= DTYPE_INT64;
+}
+
+static inline bool dtype_is_unsigned(enum dtype type)
+{
+    return type >= DTYPE_UINT8 && type <= DTYPE_UINT64;
+}
+
+static inline bool dtype_is_integer(enum dtype type)
+{
+    return dtype_is_signed(type) || dtype_is_unsigned(type);
+}
+
+static inline bool dtype_is_float(enum dtype type)
+{
+    return type >= DTYPE_FLOAT16;
+}
+
+static inline bool dtype_is_half(enum dtype type)
+{
+    return type == DTYPE_FLOAT16 || type == DTYPE_BFLOAT16;
+}
+
+/* The type that arithmetic on `type` is done in. */
+static inline enum dtype dtype_computed(enum dtype type)
+{
+    return dtype_is_half(type) ? DTYPE_FLOAT32 : type;
+}
+
+static inline int dtype_bytes(enum dtype type)
+{
+    static const int bytes[DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
+    return bytes[type];
+}
+
+static inline enum dtype dtype_integer(int bytes, bool is_signed)
+{
+    return (enum dtype)((is_signed ? DTYPE_INT8 : DTYPE_UINT8) + __builtin_ctz((unsigned)bytes));
+}
+
+/* "float32" */
+const char *dtype_name(enum dtype type);

@@ -1,0 +1,74 @@
+/* The elementwise primitives and the reductions. Each means what NumPy 2 says.
+ *
+ * A primitive is a row of the table in primitive.c, a case in the reference evaluator and one in codegen/math. */
+#pragma once
+
+#include <stdbool.h>
+
+enum primitive {
+    PRIM_ABS,
+    PRIM_NEGATIVE,
+    PRIM_SIGN,
+    PRIM_INVERT, /* ~, which is `not` on bool */
+    PRIM_EXP,
+    PRIM_LOG,
+    PRIM_LOG1P,
+    PRIM_SQRT,
+    PRIM_RSQRT,
+    PRIM_TANH,
+    PRIM_SIGMOID,
+    PRIM_ERF,
+    PRIM_SIN,
+    PRIM_COS,
+    PRIM_FLOOR,
+    PRIM_CEIL,
+    PRIM_RINT,
+    PRIM_ISNAN,
+    PRIM_ISINF,
+
+    PRIM_ADD, /* `or` on bool */
+    PRIM_SUBTRACT,
+    PRIM_MULTIPLY, /* `and` on bool */
+    PRIM_DIVIDE,
+    PRIM_FLOOR_DIVIDE,
+    PRIM_REMAINDER,
+    PRIM_POWER, /* an integer to a negative power is truncated: 0, unless the base is 1 or -1 */
+    PRIM_MAXIMUM,
+    PRIM_MINIMUM,
+    PRIM_AND,
+    PRIM_OR,
+    PRIM_XOR,
+    PRIM_SHIFT_LEFT, /* a count that is negative, or not below the width, shifts every bit out */
+    PRIM_SHIFT_RIGHT,
+    PRIM_EQUAL,
+    PRIM_NOT_EQUAL,
+    PRIM_LESS,
+    PRIM_LESS_EQUAL,
+    PRIM_GREATER,
+    PRIM_GREATER_EQUAL,
+
+    PRIM_WHERE,
+    PRIM_COUNT
+};
+
+enum reduction {
+    REDUCE_SUM,
+    REDUCE_PROD,
+    REDUCE_MEAN,
+    REDUCE_MAX,
+    REDUCE_MIN,
+    REDUCE_ALL,
+    REDUCE_ANY,
+    REDUCE_ARGMAX,
+    REDUCE_ARGMIN,
+    REDUCE_COUNT
+};
+
+static inline bool primitive_compares(enum primitive primitive)
+{
+    return primitive >= PRIM_EQUAL && primitive <= PRIM_GREATER_EQUAL;
+}
+
+/* NumPy's names: "floor_divide", "argmax". */
+const char *primitive_name(enum primitive primitive);
+const char *reduction_name(enum reduction reduction);
