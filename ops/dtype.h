@@ -64,3 +64,12 @@ static inline enum dtype dtype_integer(int bytes, bool is_signed)
 
 /* "float32" */
 const char *dtype_name(enum dtype type);
+
+/* Reads "float32", "F32", "half" and the like. */
+bool dtype_parse(const char *name, enum dtype *type);
+
+/* NumPy's common type of two arrays. bfloat16 promotes as float16 does, and the two together give float32. */
+enum dtype dtype_promote(enum dtype a, enum dtype b);
+
+/* The float type that NumPy's exp gives: float16 for int8, float64 for int32. */
+enum dtype dtype_as_float(enum dtype type);

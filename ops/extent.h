@@ -9,11 +9,12 @@
 
 #include "base/text.h"
 
-enum { EXTENT_MAX_DEGREE = 16 };
+/* Beyond either, arithmetic counts as overflowing. */
+enum { EXTENT_MAX_DEGREE = 16, EXTENT_MAX_TERMS = 256 };
 
 struct monomial {
-    int64_t coefficient;              /* never 0 */
-    int degree;                       /* at least 1 */
+    int64_t coefficient;               /* never 0 */
+    int degree;                        /* at least 1 */
     uint16_t sizes[EXTENT_MAX_DEGREE]; /* ascending indices into graph->sizes, repeated for a power */
 };
 
@@ -47,7 +48,19 @@ struct extent extent_multiply(struct arena *arena, struct extent a, struct exten
 /* Whether `a` is exactly `b` times a polynomial, which is then put in `quotient`. */
 bool extent_divide(struct arena *arena, struct extent a, struct extent b, struct extent *quotient);
 bool extent_equal(struct extent a, struct extent b);
+
+/* A total order, as strcmp's. */
+int extent_compare(struct extent a, struct extent b);
 uint64_t extent_hash(uint64_t hash, struct extent extent);
 
 /* `values` has one for each of graph->sizes, from graph_bind, which has ruled out overflow for the graph's extents. */
 int64_t extent_value(struct extent extent, const int64_t *values);
+
+/* For values that nothing has checked: false on overflow. */
+bool extent_try_value(struct extent extent, const int64_t *values, int64_t *value);
+
+/* The polynomial with size i replaced by `replacements[i]`. */
+struct extent extent_substitute(struct arena *arena, struct extent extent, const struct extent *replacements);
+
+/* Writes it as Python, "4 * n * m - 1", with `names[i]` for size i. */
+void extent_print(struct text *text, struct extent extent, const char *const *names);

@@ -69,6 +69,29 @@ static inline bool primitive_compares(enum primitive primitive)
     return primitive >= PRIM_EQUAL && primitive <= PRIM_GREATER_EQUAL;
 }
 
+/* How a primitive's operand and result types follow from the operands' common type. */
+enum type_rule {
+    RULE_SAME,       /* the common type */
+    RULE_NUMBER,     /* the same, and bool is an error */
+    RULE_WIDEN_BOOL, /* the same, and bool becomes int8 */
+    RULE_FLOAT,      /* dtype_as_float */
+    RULE_DIVIDE,     /* the same for floats, else float64 */
+    RULE_BITS,       /* the same, and a float is an error */
+    RULE_SHIFT,      /* that, and bool becomes int8 */
+    RULE_FLOAT_TEST, /* operands dtype_as_float, result bool */
+    RULE_COMPARE,    /* operands the same, result bool */
+    RULE_SELECT,     /* the common type of all but the first operand */
+};
+
+struct primitive_info {
+    const char *name;   /* NumPy's: "floor_divide" */
+    const char *symbol; /* Python's operator, "//", or NULL */
+    int arity;
+    enum type_rule rule;
+};
+
+const struct primitive_info *primitive_info(enum primitive primitive);
+
 /* NumPy's names: "floor_divide", "argmax". */
 const char *primitive_name(enum primitive primitive);
 const char *reduction_name(enum reduction reduction);
