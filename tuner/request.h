@@ -1,0 +1,43 @@
+/* A workload as the user asked for it, by flags or in a campaign file: checked, and with its settings. */
+#pragma once
+
+#include "base/target.h"
+#include "ops/graph.h"
+#include "tuner/options.h"
+
+struct settings {
+    /* One for each --target, or this machine alone. All have the threads of --threads, or else this machine's. */
+    const struct target *targets;
+    int target_count;
+    bool cold;
+    bool target_given, threads_given, cache_given;
+
+    double seconds; /* negative for no limit */
+    int64_t trials; /* negative for no limit */
+    int workers;    /* 0 for one on each core */
+    uint64_t seed;
+    double timeout; /* for one trial; 0 to derive it from the workload */
+    const char *strategy;
+    const char *const *fixes;
+    int fix_count;
+};
+
+struct request {
+    const char *name;   /* or NULL */
+    const char *origin; /* "kernels.yaml:12", or NULL for the command line */
+    double weight;
+    const struct graph *const *graphs; /* one for each combination of the named sizes' values */
+    int graph_count;
+    struct settings settings;
+};
+
+struct requests {
+    const struct request *items;
+    int count;
+};
+
+/* `host` describes this machine. */
+bool settings_read(struct arena *arena, const struct options *options, const struct target *host,
+                   struct settings *settings, struct error *error);
+bool request_read(struct arena *arena, const struct options *options, const char *origin, const struct target *host,
+                  struct request *request, struct error *error);
