@@ -1,0 +1,36 @@
+/* Runs kernels in this process against the reference, in guarded memory.
+ *
+ *     struct checker *checker = checker_create(graph, NULL, INPUTS_ORDINARY, seed, error);
+ *     bool right = checker_check(checker, code, error);
+ *     checker_destroy(checker);
+ *
+ * A checker holds one set of inputs and their reference, for any number of kernels. Results and scratch memory are
+ * poisoned before each call, inputs that are not updated are read-only, and every buffer lies between guard pages. So
+ * a kernel that goes astray raises SIGSEGV, which only a worker survives. */
+#pragma once
+
+#include "ops/reference/inputs.h"
+#include "ops/reference/reference.h"
+#include "runtime/kernel.h"
+
+struct checker;
+
+/* `named` has the values of the named sizes, or is NULL for those that the graph is tuned at. Where graph_bind refuses
+ * them, the checker expects TENSORTUNE_BAD_SIZE. The graph must outlive the result. NULL, with `error` set, if memory
+ * is short. */
+struct checker *checker_create(const struct graph *graph, const int64_t *named, enum input_kind kind, uint64_t seed,
+                               struct error *error);
+void checker_destroy(struct checker *checker);
+
+/* One call through the runtime, with every tensor ending at a guard page. If it is wrong, `error` says how. */
+bool checker_check(struct checker *checker, const struct tensortune_code *code, struct error *error);
+
+/* That, and also: the same bits again, and on one thread with the chunks in reverse order and guarded scratch memory;
+ * tensors that start at a guard page; and tensors with no more than their element's alignment. */
+bool checker_check_thoroughly(struct checker *checker, const struct tensortune_code *code, struct error *error);
+
+/* Of the last call, which was right. */
+struct deviation checker_deviation(const struct checker *checker);
+
+/* Whether an address is in or near one of the checker's buffers. If so, `error` says where. */
+bool checker_locate(const struct checker *checker, const void *address, struct error *error);

@@ -1,0 +1,38 @@
+/* The machine that this process runs on. Needs only the C library, since a worker describes its own. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/target.h"
+
+/* The size of glibc's cpu_set_t. */
+enum { HOST_MAX_CPUS = 1024 };
+
+struct host {
+    /* `cpu` is empty, since only LLVM knows its names. `threads` is the cores that this process may use: the physical
+     * ones in its affinity mask, or fewer under a cgroup's quota. */
+    struct target target;
+    char model[96];             /* "AMD EPYC 7601 32-Core Processor" */
+    int64_t l1_bytes, l2_bytes; /* one core's data caches */
+    int64_t last_level_bytes;   /* one instance of the largest cache */
+    int64_t memory_bytes;       /* available now, within a cgroup's limit */
+};
+
+/* Reads the calling thread's affinity mask, so call it outside a lease. */
+void host_describe(struct host *host);
+
+int64_t host_available_memory(void);
+
+/* A physical core: those of its hardware threads that are in the affinity mask. */
+enum { CORE_MAX_CPUS = 8 };
+
+struct core {
+    int cpu_count;
+    int cpus[CORE_MAX_CPUS];
+};
+
+/* Fills `cores`, which has room for HOST_MAX_CPUS, from the calling thread's affinity mask. Returns at least 1. */
+int host_cores(struct core *cores);
+
+/* Confines the calling thread to these CPUs. Where that is not allowed, it stays as it is. */
+void host_pin(const int *cpus, int count);

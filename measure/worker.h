@@ -1,0 +1,57 @@
+/* The tuner's handle on a `tune-worker` process, which checks and times kernels so that a crash costs one trial.
+ *
+ *     struct worker *worker = worker_create(cores, NULL);
+ *     bool ok = worker_prepare(worker, &(struct workload_setup){.graph = graph, .seed = 1}, error)
+ *            && worker_trial(worker, &candidate, best_seconds, &trial, error);
+ *     worker_destroy(worker);
+ *
+ * A kernel's fault is a status in its trial, and the worker goes on serving. A call is false only when no kernel is to
+ * blame: ERROR_INTERRUPTED after worker_cancel, ERROR_INPUT for a workload too large for memory, and ERROR_FAILED for a
+ * worker that can't be started, or dies again when restarted.
+ *
+ * Each call leases the cores that it needs, so the caller must hold no lease. One thread uses a worker at a time. */
+#pragma once
+
+#include "measure/cores.h"
+#include "measure/trial.h"
+
+struct worker;
+
+struct workload_setup {
+    const struct graph *graph; /* borrowed until the next worker_prepare */
+    uint64_t seed;             /* of the inputs */
+    enum cache_mode cache;
+    double timeout; /* seconds for one check or timing; 0 for a limit that follows the workload and the time to beat */
+};
+
+/* `command` is a program and its arguments, ending in NULL, or is NULL for the tune-worker beside the running program.
+ * `cores` is NULL for a worker on another machine. Both are borrowed. The process starts at the first call. */
+struct worker *worker_create(struct cores *cores, const char *const *command);
+void worker_destroy(struct worker *worker);
+
+/* Makes the call in progress, and all later ones, fail at once. For any thread, but not for a signal handler. */
+void worker_cancel(struct worker *worker);
+
+/* The machine as the worker sees it, or NULL with `error` set. */
+const struct host *worker_host(struct worker *worker, struct error *error);
+
+/* How many workers can hold this workload at once in the host's memory. 0, with `error` set, if not even one can. */
+int worker_capacity(const struct host *host, const struct workload_setup *setup, struct error *error);
+
+/* Makes this the workload of the calls below. The worker makes its inputs and their reference, on one core. */
+bool worker_prepare(struct worker *worker, const struct workload_setup *setup, struct error *error);
+
+/* Checks a candidate on one core, and if it is right, times it briefly on as many as it has threads. It stops early
+ * when it is clearly slower than `to_beat` seconds, which is 0 if there is no time yet. */
+bool worker_trial(struct worker *worker, const struct candidate *candidate, double to_beat, struct trial *trial,
+                  struct error *error);
+
+/* The finalists' check, with hostile data and pointers, and other named sizes. Gives a trial for each, without a
+ * timing. Each reference is computed once for all of them. */
+bool worker_verify(struct worker *worker, const struct candidate *candidates, int count, struct trial *trials,
+                   struct error *error);
+
+/* The final round: leases every core, and times the candidates in turn, over and over, for about `seconds` in all.
+ * Gives a trial for each, to be compared with timing_beats. `busy` says whether other programs took the cores. */
+bool worker_race(struct worker *worker, const struct candidate *candidates, int count, double seconds,
+                 struct trial *trials, bool *busy, struct error *error);
