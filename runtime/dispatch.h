@@ -1,0 +1,43 @@
+/* The tables of an exported library, which codegen/export/glue.c writes and the runtime reads.
+ *
+ * An exported function has a version for each kind of CPU, and a version has a variant for each tuned value of the
+ * named sizes. Every variant is right at all sizes. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+enum tensortune_vendor { TENSORTUNE_OTHER_VENDOR, TENSORTUNE_AMD };
+
+struct tensortune_variant {
+    struct tensortune_code code;
+    const int64_t *tuned_sizes;
+};
+
+struct tensortune_version {
+    int32_t level, vendor;
+    int64_t variant_count;
+    const struct tensortune_variant *variants;
+};
+
+struct tensortune_function {
+    _Atomic(const struct tensortune_version *) chosen; /* NULL until the first call */
+    int32_t size_count, version_count;
+    const struct tensortune_version *versions;
+};
+
+/* Calls the variant nearest to `sizes` by ratio, of the version with the highest level that this CPU has. Among equals
+ * it takes one tuned on a CPU of the same vendor, and then the first. */
+int32_t tensortune_dispatch(struct tensortune_function *function, void *const *tensors, const int64_t *sizes)
+    TENSORTUNE_SYMBOL(tensortune_dispatch);
+
+/* A row of a library's table, as its header declares it. A row with no name ends the table. */
+struct tensortune_kernel {
+    const char *name, *signature;
+    int input_count, result_count, size_count;
+    int (*call)(void *const *tensors, const int64_t *sizes);
+};
+
+const struct tensortune_kernel *tensortune_find(const struct tensortune_kernel *table, const char *name)
+    TENSORTUNE_SYMBOL(tensortune_find);
+
+const char *tensortune_status_text(int status) TENSORTUNE_SYMBOL(tensortune_status_text);
