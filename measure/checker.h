@@ -22,14 +22,18 @@ struct checker *checker_create(const struct graph *graph, const int64_t *named, 
                                struct error *error);
 void checker_destroy(struct checker *checker);
 
-/* One call through the runtime, with every tensor ending at a guard page. If it is wrong, `error` says how. */
+/* One call on this thread, with the chunks out of order and every tensor ending at a guard page. If it is wrong,
+ * `error` says how. */
 bool checker_check(struct checker *checker, const struct tensortune_code *code, struct error *error);
 
-/* That, and also: the same bits again, and on one thread with the chunks in reverse order and guarded scratch memory;
- * tensors that start at a guard page; and tensors with no more than their element's alignment. */
+/* That, then calls on the runtime's threads: two that must give the same bits as it did, one with tensors that start at
+ * a guard page, and one with tensors that have only their element's alignment. */
 bool checker_check_thoroughly(struct checker *checker, const struct tensortune_code *code, struct error *error);
 
-/* Of the last call, which was right. */
+/* The data of each input, as it is before a call. */
+void *const *checker_inputs(const struct checker *checker);
+
+/* Of the last check, which passed. */
 struct deviation checker_deviation(const struct checker *checker);
 
 /* Whether an address is in or near one of the checker's buffers. If so, `error` says where. */

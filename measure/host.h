@@ -15,6 +15,7 @@ struct host {
     char model[96];             /* "AMD EPYC 7601 32-Core Processor" */
     int64_t l1_bytes, l2_bytes; /* one core's data caches */
     int64_t last_level_bytes;   /* one instance of the largest cache */
+    int64_t all_cache_bytes;    /* of every cache that the usable cores reach */
     int64_t memory_bytes;       /* available now, within a cgroup's limit */
 };
 
