@@ -139,8 +139,10 @@ void ir_if_begin(struct ir *ir, ir_value condition, const ir_value *carried, int
 void ir_else(struct ir *ir, ir_value *carried);
 void ir_if_end(struct ir *ir, ir_value *carried);
 
-/* A remark for whoever reads the printed IR. It is not part of the hash. */
+/* For whoever reads the printed IR; neither is part of the hash. A value keeps its first name, and a constant has none.
+ */
 void ir_comment(struct ir *ir, const char *remark);
+void ir_name(struct ir *ir, ir_value value, const char *name);
 
 /* Of the finished module. The hash covers the target's architecture, level and CPU, and is the same on every run. */
 uint64_t ir_hash(struct ir *ir);
