@@ -8,11 +8,11 @@ enum target_arch { ARCH_X86_64, ARCH_AARCH64 };
 
 /* Each level of an architecture includes those below it. The runtime's tensortune_cpu_level gives the same numbers. */
 enum target_level {
-    LEVEL_BASELINE = 1,  /* SSE2, or NEON */
-    LEVEL_X86_V2 = 2,    /* SSE4.2 */
-    LEVEL_X86_V3 = 3,    /* AVX2, FMA, F16C */
-    LEVEL_X86_V4 = 4,    /* AVX-512 F, BW, CD, DQ, VL */
-    LEVEL_X86_VBMI = 5,  /* and AVX-512 VBMI, VBMI2, VNNI */
+    LEVEL_BASELINE = 1, /* SSE2, or NEON */
+    LEVEL_X86_V2 = 2,   /* SSE4.2 */
+    LEVEL_X86_V3 = 3,   /* AVX2, FMA, F16C */
+    LEVEL_X86_V4 = 4,   /* AVX-512 F, BW, CD, DQ, VL */
+    LEVEL_X86_VBMI = 5, /* and AVX-512 VBMI, VBMI2, VNNI */
 };
 
 struct target {

@@ -1,0 +1,127 @@
+/* The lowering's own state, while groups are still taking in values.
+ *
+ * A root is a value that gets loops: a result, an update, a reduction, or an intermediate that can't be inlined.
+ * lower.c takes the roots in order and offers each to the drafts of groups, fuse.c decides whether it fits, inline.c
+ * writes it out over the draft's axes, and finish.c and stages.c turn a draft into a group. */
+#pragma once
+
+#include "lower/program.h"
+
+/* Where a value can be loaded from. */
+struct home {
+    struct buffer *buffer;
+    int writer;     /* the draft that stores it, or -1 for an input */
+    int overwriter; /* the draft that updates the buffer next, or -1 */
+    int since;      /* only roots placed after this many know of it */
+};
+
+struct node_state {
+    struct home memory; /* of an input or update: the tensor. Of a reduction: scratch, filled only if `is_loaded`. */
+    struct home copy;   /* scratch that the lowering had to store the value in */
+    bool is_loaded;
+    int reducer;    /* of a reduction: its root in the writer */
+    int inlined_in; /* 1 + the first draft that computes it through a long chain, or 0 */
+};
+
+enum root_kind { ROOT_RESULT, ROOT_COPY, ROOT_UPDATE, ROOT_REDUCE };
+
+struct root {
+    enum root_kind kind;
+    const struct node *node;
+    struct buffer *buffer;
+    const char *name;
+    int order;
+
+    bool is_final; /* it is stored once for each point of the parallel axes */
+    int stage;
+    struct store store;
+    struct reducer reducer;
+    int load_count;
+    const struct expr **loads;
+};
+
+struct draft {
+    int id, axis_count, root_count, after_count;
+    struct axis axes[MAX_AXES];
+    uint32_t reduced;
+    struct pool *pool;
+    struct map *values; /* from a node and an index to its expression */
+    struct root *roots;
+    int *after;
+};
+
+struct lowering {
+    struct arena *arena;
+    const struct graph *graph;
+    struct isl_ctx *isl;
+    struct node_state *nodes;
+    struct draft **drafts;
+    int draft_count, root_count;
+};
+
+/* Why a root does not fit a draft. */
+enum obstacle_kind {
+    OBSTACLE_NONE,
+    OBSTACLE_SPLIT,  /* it would if `axis` were split, with `inner` points in the inner part */
+    OBSTACLE_STORE,  /* it might if `node` were stored whole */
+    OBSTACLE_HAZARD, /* an update would overwrite what is still to be read */
+    OBSTACLE_ORDER,  /* groups would wait for each other */
+    OBSTACLE_MISFIT,
+};
+
+struct obstacle {
+    enum obstacle_kind kind;
+    int axis;
+    struct extent inner;
+    const struct node *node;
+};
+
+/* A position in a value. After a reshape only `flat` is known, and subscripts are worked out if they are needed. */
+struct index {
+    const struct affine *flat;
+    const struct affine *const *subscripts;
+};
+
+static inline uint32_t draft_all_axes(const struct draft *draft)
+{
+    return (uint32_t)(((uint64_t)1 << draft->axis_count) - 1);
+}
+
+/* index.c */
+struct index index_from_subscripts(struct pool *pool, struct shape shape, const struct affine *const *subscripts);
+struct index index_over_axes(const struct draft *draft, uint32_t axes);
+struct index index_reshape(struct pool *pool, struct index index, struct shape from, struct shape to);
+struct index index_broadcast(struct pool *pool, struct index index, struct shape from, struct shape to);
+struct index index_slice(struct pool *pool, struct index index, const struct slice *slices, struct shape to);
+struct obstacle index_find_subscripts(const struct draft *draft, struct shape shape, struct index *index);
+
+/* reduce.c: the points that a root is evaluated at, and what reductions mean. */
+struct shape root_domain(struct arena *arena, const struct root *root);
+uint32_t reduction_dimensions(const struct node *node);
+struct extent reduction_length(struct arena *arena, const struct node *node);
+bool reduction_needs_loops(struct arena *arena, const struct node *node);
+struct reducer reduction_start(struct pool *pool, const struct node *node, const struct expr *term);
+const struct expr *reduction_finish(struct pool *pool, const struct node *node, const struct expr *result);
+const struct expr *reduction_of_few(struct pool *pool, const struct node *node, const struct expr *only_term);
+
+/* inline.c: fills in the root's store or reducer, and its stage. */
+struct obstacle inline_root(struct lowering *lowering, struct draft *draft, struct root *root);
+bool update_is_whole(const struct node *node);
+
+/* A chain this long is stored rather than computed again by a second group, which keeps the code linear in size. */
+enum { LONG_CHAIN = 24 };
+
+/* fuse.c: adds the root to the draft, or leaves the draft as it was. */
+struct draft *draft_create(struct lowering *lowering, const struct root *root);
+struct obstacle fuse_root(struct lowering *lowering, struct draft *draft, const struct root *root);
+const struct home *load_home(const struct lowering *lowering, const struct expr *load);
+
+/* dependence.c: whether the two accesses can touch one element from points that differ along the `along` axes. With
+ * `at_all`, whether they can touch one element. True if isl can't tell. */
+bool dependence_exists(struct lowering *lowering, const struct draft *draft, struct access write, struct access read,
+                       uint32_t along, bool at_all);
+
+/* finish.c, stages.c */
+struct group finish_group(struct lowering *lowering, struct draft *draft);
+void stages_arrange(struct arena *arena, struct group *group, const struct root *roots, int count);
+int stages_count(const struct root *roots, int count);
