@@ -93,8 +93,9 @@ bool db_find_winner(struct db *db, struct arena *arena, const struct db_key *key
 bool db_list_winners(struct db *db, struct arena *arena, struct db_filter filter, struct db_winners *winners,
                      struct error *error);
 
-/* Every trial of the record, from all campaigns: the sound ones from fastest to slowest, then the failures. */
-bool db_list_trials(struct db *db, struct arena *arena, const struct db_key *key, struct db_trials *trials,
+/* The record's trials from all campaigns: the sound ones from fastest to slowest, then the failures. At most `limit`,
+ * unless that is negative. */
+bool db_list_trials(struct db *db, struct arena *arena, const struct db_key *key, int limit, struct db_trials *trials,
                     struct error *error);
 
 /* Writing. */
@@ -109,7 +110,7 @@ struct db_search {
 /* What has happened in a search since it was last saved. */
 struct db_progress {
     struct db_trials trials;
-    struct db_trials finals; /* the final round. A failure here also condemns that kernel's trials and winner. */
+    struct db_trials finals; /* the final round. A kernel that is wrong here loses its trials' times and its crown. */
 
     /* May be NULL. A provisional winner replaces only a slower provisional one. */
     const struct db_winner *winner;
