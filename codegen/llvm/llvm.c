@@ -1,0 +1,203 @@
+/* Drives LLVM. Each module gets a context of its own, which costs little, so that nothing builds up in a long campaign
+ * and no kernel depends on those before it. Target machines are slow to make, and are kept. */
+#include "codegen/llvm/llvm.h"
+
+#include <elf.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "codegen/llvm/cpus.h"
+#include "codegen/llvm/translate.h"
+
+/* The IR arrives folded, numbered, unrolled and vectorized. What is left is to move invariants out of loops. */
+#define FUNCTION_PASSES "function(early-cse,loop-mssa(licm))"
+
+#ifdef __SANITIZE_ADDRESS__
+enum { VERIFIES = true };
+#else
+enum { VERIFIES = false };
+#endif
+
+struct llvm {
+    struct arena *arena;
+    LLVMTargetMachineRef machines[ARCH_AARCH64 + 1][LEVEL_X86_VBMI + 1];
+};
+
+struct job {
+    struct translation translation;
+    LLVMTargetMachineRef machine;
+    struct error *error;
+    bool failed; /* whether LLVM has reported an error */
+};
+
+static void register_targets(void)
+{
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+struct llvm *llvm_create(void)
+{
+    static pthread_once_t registered = PTHREAD_ONCE_INIT;
+    pthread_once(&registered, register_targets);
+    struct arena *arena = arena_create();
+    struct llvm *llvm = ARENA_NEW(arena, struct llvm, 1);
+    llvm->arena = arena;
+    return llvm;
+}
+
+void llvm_destroy(struct llvm *llvm)
+{
+    if (!llvm)
+        return;
+    for (int arch = 0; arch <= ARCH_AARCH64; arch++)
+        for (int level = 0; level <= LEVEL_X86_VBMI; level++)
+            if (llvm->machines[arch][level])
+                LLVMDisposeTargetMachine(llvm->machines[arch][level]);
+    arena_destroy(llvm->arena);
+}
+
+/* Takes LLVM's message. */
+static bool fail(struct job *job, const char *action, char *message)
+{
+    error_format(job->error, ERROR_FAILED, "LLVM %s could not %s: %s", llvm_version(), action, message);
+    LLVMDisposeMessage(message);
+    job->failed = true;
+    return false;
+}
+
+static void handle_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context)
+{
+    struct job *job = context;
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError && !job->failed)
+        fail(job, "compile the kernel", LLVMGetDiagInfoDescription(diagnostic));
+}
+
+static bool find_machine(struct llvm *llvm, struct job *job)
+{
+    const struct target *target = job->translation.target;
+    LLVMTargetMachineRef *machine = &llvm->machines[target->arch][target->level];
+    if (!*machine) {
+        LLVMTargetRef backend;
+        char *message;
+        if (LLVMGetTargetFromTriple(cpus_triple(target), &backend, &message))
+            return fail(job, "set up the target", message);
+        *machine = LLVMCreateTargetMachine(backend, cpus_triple(target), cpus_base(target), cpus_features(target),
+                                           LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    }
+    job->machine = *machine;
+    return true;
+}
+
+static bool build_module(struct job *job)
+{
+    LLVMModuleRef module = job->translation.module;
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
+    LLVMSetModuleDataLayout(module, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMSetTarget(module, cpus_triple(job->translation.target));
+    translate_module(&job->translation);
+    char *message = NULL;
+    if (VERIFIES && LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        return fail(job, "accept the kernel", message);
+    LLVMDisposeMessage(message);
+    return true;
+}
+
+static bool optimize(struct job *job)
+{
+    const char *passes = job->translation.inlines ? "always-inline," FUNCTION_PASSES : FUNCTION_PASSES;
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef failure = LLVMRunPasses(job->translation.module, passes, job->machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!failure)
+        return !job->failed;
+    char *message = LLVMGetErrorMessage(failure);
+    fail(job, "optimize the kernel", LLVMCreateMessage(message));
+    LLVMDisposeErrorMessage(message);
+    return false;
+}
+
+static Elf64_Shdr read_section(const char *object, size_t index)
+{
+    Elf64_Ehdr header;
+    Elf64_Shdr section;
+    memcpy(&header, object, sizeof header);
+    memcpy(&section, object + header.e_shoff + index * sizeof section, sizeof section);
+    return section;
+}
+
+/* LLVM calls a library for whatever the target has no instruction for, and says nothing. */
+static bool check_symbols(const char *object, struct error *error)
+{
+    Elf64_Ehdr header;
+    memcpy(&header, object, sizeof header);
+    for (size_t i = 0; i < header.e_shnum; i++) {
+        Elf64_Shdr section = read_section(object, i);
+        Elf64_Sym symbol;
+        for (size_t at = sizeof symbol; section.sh_type == SHT_SYMTAB && at < section.sh_size; at += sizeof symbol) {
+            memcpy(&symbol, object + section.sh_offset + at, sizeof symbol);
+            if (symbol.st_shndx == SHN_UNDEF)
+                return error_set(
+                    error, ERROR_FAILED,
+                    "LLVM %s made the kernel call '%s', but a kernel may call nothing; please report this bug",
+                    llvm_version(), object + read_section(object, section.sh_link).sh_offset + symbol.st_name);
+        }
+    }
+    return true;
+}
+
+static bool emit(struct job *job, enum llvm_output output, struct text *out)
+{
+    char *message;
+    if (output == LLVM_TEXT) {
+        message = LLVMPrintModuleToString(job->translation.module);
+        text_append(out, message, strlen(message));
+        LLVMDisposeMessage(message);
+        return true;
+    }
+    LLVMMemoryBufferRef buffer;
+    LLVMCodeGenFileType type = output == LLVM_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+    if (LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->translation.module, type, &message, &buffer))
+        return fail(job, "compile the kernel", message);
+    bool ok = !job->failed && (output != LLVM_OBJECT || check_symbols(LLVMGetBufferStart(buffer), job->error));
+    if (ok)
+        text_append(out, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+    LLVMDisposeMemoryBuffer(buffer);
+    return ok;
+}
+
+bool llvm_compile(struct llvm *llvm, struct ir *ir, const char *prefix, enum llvm_output output, struct text *out,
+                  struct error *error)
+{
+    const struct ir_listing *listing = ir_list(ir);
+    LLVMContextRef context = LLVMContextCreate();
+    struct job job = {
+        .translation = {.arena = arena_create(),
+                        .listing = listing,
+                        .target = listing->target,
+                        .prefix = prefix,
+                        .context = context,
+                        .module = LLVMModuleCreateWithNameInContext(prefix, context),
+                        .builder = LLVMCreateBuilderInContext(context)},
+        .error = error,
+    };
+    LLVMContextSetDiscardValueNames(context, true);
+    LLVMContextSetDiagnosticHandler(context, handle_diagnostic, &job);
+    bool ok = find_machine(llvm, &job) && build_module(&job) && optimize(&job) && emit(&job, output, out);
+    LLVMDisposeBuilder(job.translation.builder);
+    LLVMDisposeModule(job.translation.module);
+    LLVMContextDispose(context);
+    arena_destroy(job.translation.arena);
+    return ok;
+}

@@ -1,0 +1,44 @@
+/* What the files that turn an IR listing into an LLVM module share. Nothing outside this folder includes it. */
+#pragma once
+
+#include <llvm-c/Core.h>
+
+#include "codegen/ir/node.h"
+
+struct translation {
+    struct arena *arena;
+    const struct ir_listing *listing;
+    const struct target *target;
+    const char *prefix;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    LLVMValueRef *values;        /* by id */
+    struct construct *construct; /* the innermost open function, loop or if */
+    struct construct *ended;     /* the last one to end */
+    LLVMValueRef function;
+    bool inlines; /* whether some function is to be inlined */
+};
+
+/* Fills the module. The caller sets the fields up to `builder`. */
+void translate_module(struct translation *translation);
+
+/* A half type is held as an integer, so that moving it keeps its bits. One lane is a scalar. */
+LLVMTypeRef translate_type(const struct translation *translation, struct ir_type type);
+
+/* Of a constant, a table, or a node that has been translated. */
+LLVMValueRef translate_value(struct translation *translation, ir_value value);
+
+/* Of a pure operation, and of an access, a prefetch or a fence. */
+LLVMValueRef translate_operation(struct translation *translation, ir_value node);
+LLVMValueRef translate_access(struct translation *translation, ir_value node);
+
+LLVMValueRef translate_int32(const struct translation *translation, int value);
+
+/* Calls an intrinsic. `overloads` has the types that its full name would spell. */
+LLVMValueRef translate_intrinsic(struct translation *translation, const char *name, LLVMTypeRef *overloads,
+                                 int overload_count, LLVMValueRef *arguments, int argument_count);
+
+/* Tables and stack slots, as the IR promises; and functions, so that a loop lies in the same cache lines when it is
+ * linked into a program as when it was timed. */
+enum { CACHE_LINE_BYTES = 64 };

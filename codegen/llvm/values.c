@@ -1,0 +1,81 @@
+/* Types, constants and intrinsics. */
+#include <assert.h>
+#include <string.h>
+
+#include "codegen/llvm/translate.h"
+
+static LLVMTypeRef element_type(const struct translation *translation, enum dtype element)
+{
+    switch (element) {
+    case DTYPE_BOOL: return LLVMInt1TypeInContext(translation->context);
+    case DTYPE_FLOAT32: return LLVMFloatTypeInContext(translation->context);
+    case DTYPE_FLOAT64: return LLVMDoubleTypeInContext(translation->context);
+    default: return LLVMIntTypeInContext(translation->context, 8 * (unsigned)dtype_bytes(element));
+    }
+}
+
+LLVMTypeRef translate_type(const struct translation *translation, struct ir_type type)
+{
+    if (type.pointer)
+        return LLVMPointerTypeInContext(translation->context, 0);
+    LLVMTypeRef element = element_type(translation, type.element);
+    return type.lanes == 1 ? element : LLVMVectorType(element, (unsigned)type.lanes);
+}
+
+LLVMValueRef translate_int32(const struct translation *translation, int value)
+{
+    return LLVMConstInt(LLVMInt32TypeInContext(translation->context), (unsigned long long)value, true);
+}
+
+/* A float goes by its bits, which keeps a NaN's. */
+static LLVMValueRef lane_constant(const struct translation *translation, enum dtype element, uint64_t bits)
+{
+    LLVMTypeRef type = element_type(translation, element);
+    if (!dtype_is_float(element))
+        return LLVMConstInt(type, bits, dtype_is_signed(element));
+    LLVMTypeRef integer = element_type(translation, dtype_integer(dtype_bytes(element), false));
+    return LLVMConstBitCast(LLVMConstInt(integer, bits, false), type);
+}
+
+static LLVMValueRef make_constant(const struct translation *translation, ir_value constant)
+{
+    LLVMValueRef lanes[IR_MAX_LANES];
+    lanes[0] = lane_constant(translation, constant->type.element, ir_lane_bits(constant, 0));
+    for (int i = 1; i < constant->type.lanes; i++) {
+        uint64_t bits = ir_lane_bits(constant, i);
+        bool repeats = bits == ir_lane_bits(constant, i - 1);
+        lanes[i] = repeats ? lanes[i - 1] : lane_constant(translation, constant->type.element, bits);
+    }
+    return constant->type.lanes == 1 ? lanes[0] : LLVMConstVector(lanes, (unsigned)constant->type.lanes);
+}
+
+static LLVMValueRef make_table(const struct translation *translation, ir_value table)
+{
+    LLVMValueRef bytes = LLVMConstStringInContext2(translation->context, table->data, table->size, true);
+    LLVMValueRef global = LLVMAddGlobal(translation->module, LLVMTypeOf(bytes), "table");
+    LLVMSetInitializer(global, bytes);
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+    LLVMSetAlignment(global, CACHE_LINE_BYTES);
+    return global;
+}
+
+LLVMValueRef translate_value(struct translation *translation, ir_value value)
+{
+    LLVMValueRef *slot = &translation->values[value->id];
+    if (!*slot) {
+        assert(value->kind == NODE_CONSTANT || value->kind == NODE_TABLE);
+        *slot = value->kind == NODE_CONSTANT ? make_constant(translation, value) : make_table(translation, value);
+    }
+    return *slot;
+}
+
+LLVMValueRef translate_intrinsic(struct translation *translation, const char *name, LLVMTypeRef *overloads,
+                                 int overload_count, LLVMValueRef *arguments, int argument_count)
+{
+    unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
+    assert(id);
+    LLVMValueRef callee = LLVMGetIntrinsicDeclaration(translation->module, id, overloads, (size_t)overload_count);
+    return LLVMBuildCall2(translation->builder, LLVMGlobalGetValueType(callee), callee, arguments,
+                          (unsigned)argument_count, "");
+}

@@ -1,0 +1,11 @@
+/* All that differs between the releases of LLVM. */
+#pragma once
+
+#include "codegen/llvm/translate.h"
+
+int version_major(void);
+
+LLVMValueRef version_masked_load(struct translation *translation, LLVMTypeRef type, LLVMValueRef pointer, int alignment,
+                                 LLVMValueRef mask);
+LLVMValueRef version_masked_store(struct translation *translation, LLVMValueRef value, LLVMValueRef pointer,
+                                  int alignment, LLVMValueRef mask);
