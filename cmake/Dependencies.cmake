@@ -21,5 +21,5 @@ find_library(LLVM_LIBRARY NAMES LLVM-${llvm_major} LLVM PATHS "${llvm_libdir}" N
 # libLLVM exports a private copy of isl. The first library linked wins, so the real isl goes before it.
 add_library(tt_libllvm INTERFACE)
 target_include_directories(tt_libllvm SYSTEM INTERFACE "${llvm_includedir}")
-target_link_options(tt_libllvm INTERFACE "LINKER:--push-state,--no-as-needed,${ISL_LINK_LIBRARIES},--pop-state")
+target_link_options(tt_libllvm INTERFACE "LINKER:--push-state,--no-as-needed,$<JOIN:${ISL_LINK_LIBRARIES},$<COMMA>>,--pop-state")
 target_link_libraries(tt_libllvm INTERFACE "${LLVM_LIBRARY}")
