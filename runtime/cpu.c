@@ -3,6 +3,7 @@
 #if defined(__x86_64__)
 
 #include <cpuid.h>
+#include <string.h>
 
 /* The words of CPUID that levels depend on, and the registers that the operating system saves. */
 enum { BASIC_ECX, EXTENDED_ECX, LEAF7_EBX, LEAF7_ECX, SAVED_STATE, FEATURE_WORDS };
@@ -49,7 +50,21 @@ enum tensortune_vendor cpu_vendor(void)
     return name == signature_AMD_ebx ? TENSORTUNE_AMD : TENSORTUNE_OTHER_VENDOR;
 }
 
+bool cpu_is_model(const char *model)
+{
+    uint32_t name[13] = {0};
+    for (uint32_t part = 0, *words = name; part < 3; part++, words += 4)
+        __get_cpuid(0x80000002 + part, &words[0], &words[1], &words[2], &words[3]);
+    return *model && strstr((const char *)name, model); /* it is padded with spaces */
+}
+
 #else
+
+bool cpu_is_model(const char *model)
+{
+    (void)model;
+    return false;
+}
 
 int tensortune_cpu_level(void)
 {

@@ -6,6 +6,9 @@
 
 PRIVATE enum tensortune_vendor cpu_vendor(void);
 
+/* Whether this is the processor's name for itself. Always false where it has none. */
+PRIVATE bool cpu_is_model(const char *model);
+
 #if defined(__x86_64__)
 
 /* Rounding, flushing to zero and trapping, without the flags that record what has happened. */

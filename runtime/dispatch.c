@@ -10,7 +10,8 @@ __attribute__((cold)) static const struct tensortune_version *choose_version(str
     const struct tensortune_version *best = NULL;
     for (int i = 0; i < function->version_count; i++) {
         const struct tensortune_version *version = &function->versions[i];
-        int rank = 2 * version->level + (version->vendor == vendor);
+        int rank =
+            4 * version->level + 2 * (version->model && cpu_is_model(version->model)) + (version->vendor == vendor);
         if (version->level <= level && rank > best_rank) {
             best = version;
             best_rank = rank;

@@ -17,6 +17,7 @@ struct tensortune_version {
     int32_t level, vendor;
     int64_t variant_count;
     const struct tensortune_variant *variants;
+    const char *model; /* the name of the processor that it was tuned on, or NULL */
 };
 
 struct tensortune_function {
@@ -26,7 +27,7 @@ struct tensortune_function {
 };
 
 /* Calls the variant nearest to `sizes` by ratio, of the version with the highest level that this CPU has. Among equals
- * it takes one tuned on a CPU of the same vendor, and then the first. */
+ * it takes one tuned on the same model, then one for the same vendor, and then the first. */
 int32_t tensortune_dispatch(struct tensortune_function *function, void *const *tensors, const int64_t *sizes)
     TENSORTUNE_SYMBOL(tensortune_dispatch);
 

@@ -113,19 +113,34 @@ Test(dispatch, takes_the_nearest_variant_by_ratio)
         cr_expect_eq(tensortune_dispatch(&function, NULL, cases[i]), cases[i][2], "case %zu", i);
 }
 
-Test(dispatch, takes_the_highest_supported_level_and_then_the_same_vendor)
+static const char *read_model(char *line, int capacity)
 {
+    FILE *file = fopen("/proc/cpuinfo", "r");
+    cr_assert(file);
+    bool found = false;
+    while (!found && fgets(line, capacity, file))
+        found = strncmp(line, "model name\t: ", 13) == 0;
+    fclose(file);
+    line[strcspn(line, "\n")] = '\0';
+    return found ? line + 13 : NULL;
+}
+
+Test(dispatch, takes_the_highest_supported_level_then_the_same_model_then_the_same_vendor)
+{
+    char line[256] = "";
+    const char *model = read_model(line, sizeof line);
     int level = tensortune_cpu_level(), vendor = cpu_vendor();
     const struct tensortune_version versions[] = {
-        {level + 1, vendor, 1, variants},
-        {level - 1, vendor, 1, variants},
-        {level, !vendor, 1, variants + 1},
-        {level, vendor, 1, variants + 2},
+        {level + 1, vendor, 1, variants, model},
+        {level - 1, vendor, 1, variants, model},
+        {level, !vendor, 1, variants + 1, "another model"},
+        {level, vendor, 1, variants + 2, NULL},
+        {level, !vendor, 1, variants, model},
     };
-    static const int expected[] = {TENSORTUNE_UNSUPPORTED_CPU, 10, 11, 12};
-    for (int count = 1; count <= 4; count++) {
+    const int expected[] = {TENSORTUNE_UNSUPPORTED_CPU, 10, 11, 12, level > 1 && model ? 10 : 12};
+    for (int count = 1; count <= 5; count++) {
         struct tensortune_function function = {.version_count = count, .versions = versions};
         for (int call = 0; call < 2; call++)
-            cr_expect_eq(tensortune_dispatch(&function, NULL, NULL), expected[count - 1]);
+            cr_expect_eq(tensortune_dispatch(&function, NULL, NULL), expected[count - 1], "%d versions", count);
     }
 }

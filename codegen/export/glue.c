@@ -1,0 +1,151 @@
+#include "codegen/export/glue.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "codegen/export/names.h"
+#include "runtime/dispatch.h"
+
+/* The structs of runtime/dispatch.h. Local names have a dot, so that they can't be the user's. */
+static const char types[] = "%variant = type { ptr, ptr, ptr, ptr }\n"
+                            "%version = type { i32, i32, i64, ptr, ptr }\n"
+                            "%function = type { ptr, i32, i32, ptr }\n"
+                            "%kernel = type { ptr, ptr, i32, i32, i32, ptr }\n"
+                            "attributes #0 = { nounwind uwtable }\n";
+_Static_assert(sizeof(struct tensortune_variant) == 32 && sizeof(struct tensortune_version) == 32
+                   && sizeof(struct tensortune_function) == 24 && sizeof(struct tensortune_kernel) == 40,
+               "the types above must follow runtime/dispatch.h");
+
+#define DISPATCH "@tensortune_dispatch" TENSORTUNE_ABI
+#define FIND "@tensortune_find" TENSORTUNE_ABI
+#define ENTRY "@tensortune_entry_%s"
+
+static const char *comma(int index)
+{
+    return index ? ", " : "";
+}
+
+static void print_string(struct text *out, const char *label, int index, const char *string)
+{
+    text_printf(out, "@%s.%d = private constant [%zu x i8] c\"", label, index, strlen(string) + 1);
+    for (; *string; string++)
+        text_printf(out, "\\%02X", (unsigned char)*string);
+    text_printf(out, "\\00\"\n");
+}
+
+static bool is_first_use(const struct export_function *function, const struct export_variant *variant)
+{
+    for (const struct export_version *version = function->versions;; version++)
+        for (int i = 0; i < version->variant_count; i++)
+            if (strcmp(version->variants[i].symbol, variant->symbol) == 0)
+                return &version->variants[i] == variant;
+}
+
+static void print_variants(struct text *out, const struct export_function *function, int index)
+{
+    const struct export_version *version = &function->versions[index];
+    int size_count = function->graph->named_size_count;
+    for (int i = 0; i < version->variant_count; i++) {
+        const struct export_variant *variant = &version->variants[i];
+        if (is_first_use(function, variant))
+            text_printf(out,
+                        "declare hidden void @%s_plan()\ndeclare hidden void @%s_chunks()\n"
+                        "declare hidden void @%s_run()\n",
+                        variant->symbol, variant->symbol, variant->symbol);
+        text_printf(out, "@sizes.%d.%d = private constant [%d x i64] [", index, i, size_count);
+        for (int size = 0; size < size_count; size++)
+            text_printf(out, "%si64 %" PRId64, comma(size), variant->graph->tuned[size]);
+        text_printf(out, "]\n");
+    }
+    text_printf(out, "@variants.%d = private constant [%d x %%variant] [", index, version->variant_count);
+    for (int i = 0; i < version->variant_count; i++) {
+        const char *symbol = version->variants[i].symbol;
+        text_printf(out, "%s%%variant { ptr @%s_plan, ptr @%s_chunks, ptr @%s_run, ptr @sizes.%d.%d }", comma(i),
+                    symbol, symbol, symbol, index, i);
+    }
+    text_printf(out, "]\n");
+}
+
+static enum tensortune_vendor vendor_of(const struct target *target)
+{
+    bool is_amd = strncmp(target->cpu, "znver", 5) == 0 || strncmp(target->cpu, "bdver", 5) == 0
+                  || strncmp(target->cpu, "btver", 5) == 0;
+    return is_amd ? TENSORTUNE_AMD : TENSORTUNE_OTHER_VENDOR;
+}
+
+static void print_tables(struct text *out, const struct export_function *function)
+{
+    for (int i = 0; i < function->version_count; i++) {
+        print_variants(out, function, i);
+        print_string(out, "model", i, function->versions[i].model ? function->versions[i].model : "");
+    }
+    text_printf(out, "@.versions = private constant [%d x %%version] [", function->version_count);
+    for (int i = 0; i < function->version_count; i++) {
+        const struct export_version *version = &function->versions[i];
+        text_printf(out, "%s%%version { i32 %d, i32 %d, i64 %d, ptr @variants.%d, ptr @model.%d }", comma(i),
+                    version->target.level, vendor_of(&version->target), version->variant_count, i, i);
+    }
+    text_printf(out, "]\n@.function = private global %%function { ptr null, i32 %d, i32 %d, ptr @.versions }\n",
+                function->graph->named_size_count, function->version_count);
+}
+
+/* Gathers the parameters NAME0, NAME1 ... into the array NAMEs. */
+static void print_gather(struct text *out, const char *name, const char *type, int count)
+{
+    text_printf(out, "  %%%ss = alloca [%d x %s]\n", name, count, type);
+    for (int i = 0; i < count; i++) {
+        text_printf(out, "  %%%s%d.place = getelementptr %s, ptr %%%ss, i64 %d\n", name, i, type, name, i);
+        text_printf(out, "  store %s %%%s%d, ptr %%%s%d.place\n", type, name, i, name, i);
+    }
+}
+
+const char *glue_function(struct arena *arena, const struct export_function *function)
+{
+    static const char dispatch[] = "  %status = call i32 " DISPATCH "(ptr @.function, ptr %tensors, ptr %sizes)\n"
+                                   "  ret i32 %status\n}\n";
+    int tensors = graph_tensor_count(function->graph), sizes = function->graph->named_size_count;
+    struct text out = {.arena = arena};
+    text_printf(&out, "%sdeclare i32 " DISPATCH "(ptr, ptr, ptr)\n", types);
+    print_tables(&out, function);
+
+    text_printf(&out, "define i32 @%s(", function->name);
+    for (int i = 0; i < tensors; i++)
+        text_printf(&out, "%sptr %%tensor%d", comma(i), i);
+    for (int i = 0; i < sizes; i++)
+        text_printf(&out, "%si64 %%size%d", comma(tensors + i), i);
+    text_printf(&out, ") #0 {\n");
+    print_gather(&out, "tensor", "ptr", tensors);
+    print_gather(&out, "size", "i64", sizes);
+    text_printf(&out, "%s", dispatch);
+
+    text_printf(&out, "define hidden i32 " ENTRY "(ptr %%tensors, ptr %%sizes) #0 {\n%s", function->name, dispatch);
+    return text_string(&out);
+}
+
+const char *glue_table(struct arena *arena, const struct export_library *library)
+{
+    struct text out = {.arena = arena};
+    text_printf(&out, "%sdeclare ptr " FIND "(ptr, ptr)\n", types);
+    for (int i = 0; i < library->function_count; i++) {
+        const struct export_function *function = &library->functions[i];
+        text_printf(&out, "declare hidden void " ENTRY "()\n", function->name);
+        print_string(&out, "name", i, function->name);
+        print_string(&out, "signature", i, function->graph->signature);
+    }
+
+    /* LIBRARY_find reads the private name, so it finds its own kernels even if another library has the same name. */
+    text_printf(&out, "@.table = private constant [%d x %%kernel] [", library->function_count + 1);
+    for (int i = 0; i < library->function_count; i++) {
+        const struct graph *graph = library->functions[i].graph;
+        text_printf(&out, "%%kernel { ptr @name.%d, ptr @signature.%d, i32 %d, i32 %d, i32 %d, ptr " ENTRY " }, ", i, i,
+                    graph->input_count, graph->result_count, graph->named_size_count, library->functions[i].name);
+    }
+    text_printf(&out, "%%kernel zeroinitializer]\n@%s = alias [%d x %%kernel], ptr @.table\n",
+                names_in_library(arena, library->name, "table"), library->function_count + 1);
+    text_printf(&out,
+                "define ptr @%s(ptr %%name) #0 {\n"
+                "  %%kernel = call ptr " FIND "(ptr @.table, ptr %%name)\n"
+                "  ret ptr %%kernel\n}\n",
+                names_in_library(arena, library->name, "find"));
+    return text_string(&out);
+}
