@@ -1,6 +1,16 @@
 cmake_minimum_required(VERSION 3.18)
 project(TensorTune VERSION 0.1.0 DESCRIPTION "An autotuner for tensor kernels" LANGUAGES C)
 
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+
+# Inside another project, tune runs during the build, so it must be the build machine's.
+include(cmake/TensorTuneKernels.cmake)
+if(NOT top_level AND TensorTune_EXECUTABLE)
+  return()
+elseif(NOT top_level AND CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "To cross-compile, build TensorTune for this machine and set TensorTune_EXECUTABLE to its tune.")
+endif()
+
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 
@@ -28,12 +38,13 @@ tensortune_library(tt_ir FOLDERS codegen/ir LINK tt_ops)
 tensortune_library(tt_math FOLDERS codegen/math LINK tt_ir)
 tensortune_library(tt_llvm FOLDERS codegen/llvm LINK tt_ir tt_libllvm Threads::Threads)
 tensortune_library(tt_codegen FOLDERS codegen codegen/cpu LINK tt_space tt_math tt_llvm)
-tensortune_library(tt_export FOLDERS codegen/export LINK tt_codegen)
+tensortune_library(tt_export FOLDERS codegen/export LINK tt_codegen ${CMAKE_DL_LIBS})
 tensortune_library(tt_runtime FOLDERS runtime LINK Threads::Threads)
 tensortune_library(tt_measure FOLDERS measure measure/worker LINK tt_runtime tt_reference PkgConfig::HWLOC)
 tensortune_library(tt_db FOLDERS db LINK tt_base PkgConfig::SQLITE)
 tensortune_library(tt_tuner FOLDERS tuner tuner/search tuner/cli
                    LINK tt_export tt_measure tt_db PkgConfig::JANSSON PkgConfig::YAML)
+include(cmake/Runtime.cmake)
 
 if(EXISTS "${PROJECT_SOURCE_DIR}/measure/worker/main.c")
   add_executable(tune-worker measure/worker/main.c)
@@ -43,6 +54,10 @@ if(EXISTS "${PROJECT_SOURCE_DIR}/tuner/cli/main.c")
   add_executable(tune tuner/cli/main.c)
   target_link_libraries(tune PRIVATE tt_tuner)
   add_dependencies(tune tune-worker)
+  add_executable(TensorTune::tune ALIAS tune)
+  if(top_level)
+    include(cmake/Package.cmake)
+  endif()
 endif()
 
 if(TENSORTUNE_TESTS)

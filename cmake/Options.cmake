@@ -1,5 +1,4 @@
 # Build options, and the flags that all of the project's C is compiled with (the target tt_options).
-string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(TENSORTUNE_TESTS "Build the tests" ${top_level})
 option(TENSORTUNE_WERROR "Treat compiler warnings as errors" OFF)
 set(TENSORTUNE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
