@@ -37,6 +37,6 @@ struct deviation {
 
 struct deviation reference_deviation(const struct reference *reference, void *const *tensors);
 
-/* Fills the data of a result with values that reference_check rejects, wherever there are any, so that an element that
+/* Fills the data of a result with the complement of the right bits, so that an element that
  * a kernel does not write is noticed. */
 void reference_poison(const struct reference *reference, int result, void *data);
