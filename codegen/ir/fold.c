@@ -48,6 +48,11 @@ static bool fold_integer_unary(ir_value node, int lane, uint64_t *result)
     }
 }
 
+static int exponent_of(double b)
+{
+    return (int)floor(fmin(fmax(b, -LARGEST_EXPONENT), LARGEST_EXPONENT));
+}
+
 static bool fold_float_binary(ir_value node, int lane, uint64_t *result)
 {
     double a = ir_lane_float(node->operands[0], lane);
@@ -59,7 +64,7 @@ static bool fold_float_binary(ir_value node, int lane, uint64_t *result)
     case IR_DIVIDE: return give_float(result, node, a / b);
     case IR_MIN: return give(result, ir_lane_bits(node->operands[a < b ? 0 : 1], lane));
     case IR_MAX: return give(result, ir_lane_bits(node->operands[a > b ? 0 : 1], lane));
-    case IR_SCALE: return fabs(b) < LARGEST_EXPONENT && give_float(result, node, ldexp(a, (int)floor(b)));
+    case IR_SCALE: return isfinite(b) && give_float(result, node, ldexp(a, exponent_of(b)));
     case IR_EQUAL: return give(result, a == b);
     case IR_NOT_EQUAL: return give(result, a != b);
     case IR_LESS: return give(result, a < b);

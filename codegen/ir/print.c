@@ -19,7 +19,7 @@
 enum { LONGEST_INLINE = 56, LONGEST_REPEATED = 32, INDENT = 4, LONGEST_TABLE_SHOWN = 32 };
 
 /* Bitwise operators are ranked differently in C and in Python, so mixing them with others always takes parentheses. */
-enum precedence { COMPARISON, BITWISE, SUM, PRODUCT, ATOM };
+enum precedence { COMPARISON, BITWISE, SUM, PRODUCT, PREFIX, ATOM };
 
 static const struct {
     const char *text;
@@ -65,6 +65,7 @@ struct printer {
     struct phrase *phrases; /* by id: how a use is written */
     int *starts, *ends;     /* by an opener's id: its position, and that of its END */
     bool *leaves_region;    /* by id: whether it is used in another region than its own */
+    int *unwritten_uses;    /* by id: as a loop's result, which its `yield` already shows */
     struct map names;       /* of this function: how often each has been given */
     int depth, table_count;
 };
@@ -164,7 +165,7 @@ static struct phrase call_phrase(struct printer *printer, const char *name, ir_v
 static struct phrase infix_phrase(struct printer *printer, enum ir_op op, ir_value node)
 {
     enum precedence precedence = OPERATORS[op].precedence;
-    enum precedence tighter = precedence == COMPARISON ? SUM : precedence == BITWISE ? ATOM : precedence + 1;
+    enum precedence tighter = precedence == COMPARISON ? SUM : precedence == BITWISE ? PREFIX : precedence + 1;
     const char *left = operand_text(printer, node->operands[0], precedence >= SUM ? precedence : tighter);
     const char *right = operand_text(printer, node->operands[1], node->kind == NODE_OFFSET ? SUM : tighter);
     bool subtracts = op == IR_ADD && builder_is_constant(node->operands[1]) && right[0] == '-';
@@ -217,7 +218,7 @@ static struct phrase operator_phrase(struct printer *printer, ir_value node)
     const char *text = OPERATORS[node->op].text;
     if (node->op == IR_NEGATE || node->op == IR_NOT)
         return (struct phrase){
-            arena_format(printer->arena, "%s%s", text, operand_text(printer, node->operands[0], ATOM)), PRODUCT};
+            arena_format(printer->arena, "%s%s", text, operand_text(printer, node->operands[0], ATOM)), PREFIX};
     bool is_call = OPERATORS[node->op].precedence == ATOM;
     return is_call ? call_phrase(printer, text, node) : infix_phrase(printer, node->op, node);
 }
@@ -288,7 +289,8 @@ static bool is_inlined(const struct printer *printer, ir_value node, struct phra
     bool is_index = node->kind == NODE_OFFSET || (node->kind == NODE_BINARY && ir_same_type(node->type, IR_INDEX));
     if (is_index && length <= LONGEST_REPEATED)
         return true;
-    return printer->listing->uses[node->id] == 1 && !printer->leaves_region[node->id] && length <= LONGEST_INLINE;
+    int uses = printer->listing->uses[node->id] - printer->unwritten_uses[node->id];
+    return uses == 1 && !printer->leaves_region[node->id] && length <= LONGEST_INLINE;
 }
 
 static void print_value(struct printer *printer, ir_value node)
@@ -432,6 +434,19 @@ static void print_node(struct printer *printer, ir_value node, int position)
     }
 }
 
+static void count_unwritten_uses(struct printer *printer, ir_value loop, int end)
+{
+    int position = printer->starts[loop->id] + 1;
+    for (int i = end + 1; node_at(printer, i, NODE_RESULT); i++) {
+        const ir_value *ends = printer->listing->nodes[i]->operands;
+        ir_value carried = node_at(printer, position++, NODE_CARRIED);
+        if (!carried || carried->operands[0] != ends[1] || carried->operands[1] != ends[0])
+            return;
+        printer->unwritten_uses[ends[0]->id]++;
+        printer->unwritten_uses[ends[1]->id]++;
+    }
+}
+
 /* The operands of markers are not counted as leaving, as they are printed beside the region's edge. */
 static void survey(struct printer *printer)
 {
@@ -441,6 +456,8 @@ static void survey(struct printer *printer)
             printer->starts[node->id] = i;
         if (node->kind == NODE_END)
             printer->ends[node->opener->id] = i;
+        if (node->kind == NODE_END && node->opener->kind == NODE_LOOP)
+            count_unwritten_uses(printer, node->opener, i);
         for (int j = 0; j < node->operand_count && node->kind < NODE_FUNCTION; j++)
             printer->leaves_region[node->operands[j]->id] |= node->operands[j]->region != node->region;
     }
@@ -458,6 +475,7 @@ void ir_print(struct ir *ir, struct text *text)
         .phrases = ARENA_NEW(arena, struct phrase, listing->id_count),
         .starts = ARENA_NEW(arena, int, listing->id_count),
         .ends = ARENA_NEW(arena, int, listing->id_count),
+        .unwritten_uses = ARENA_NEW(arena, int, listing->id_count),
         .leaves_region = ARENA_NEW(arena, bool, listing->id_count),
     };
     survey(&printer);
