@@ -65,6 +65,7 @@ struct group {
     int axis_count, stage_count, keep_count, after_count;
     const struct axis *axes;
     uint32_t parallel, reduced;
+    int element_bytes; /* of the widest data that it computes with, which sets the lanes of a vector */
     const struct stage *stages;
     const struct keep *keeps;
     const int *after; /* the groups that must finish first, all earlier in the list */

@@ -168,6 +168,36 @@ static void find_all_repeats(struct finder *finder)
     }
 }
 
+static void widen(int *bytes, enum dtype type)
+{
+    *bytes = (int)int_max(*bytes, dtype_bytes(type));
+}
+
+/* Positions and table indices are left out: they are int64, but seldom the work. */
+static bool find_widest(void *context, const struct expr *expr)
+{
+    if (expr->kind == EXPR_LOAD || (expr->axes && dtype_is_float(expr->type)))
+        widen(context, expr->type);
+    return expr->kind != EXPR_LOAD;
+}
+
+static int element_bytes(const struct group *group)
+{
+    int bytes = 1;
+    struct visit visit = visit_begin(group->pool, find_widest, &bytes);
+    for (const struct stage *stage = group->stages; stage < group->stages + group->stage_count; stage++) {
+        stage_visit(stage, &visit);
+        for (int i = 0; i < stage->store_count; i++)
+            widen(&bytes, stage->stores[i].value->type);
+        for (int i = 0; i < stage->reducer_count; i++) {
+            widen(&bytes, stage->reducers[i].operand->type);
+            widen(&bytes, stage->reducers[i].position ? DTYPE_INT32 : DTYPE_INT8);
+        }
+    }
+    visit_end(&visit);
+    return bytes;
+}
+
 void stages_arrange(struct arena *arena, struct group *group, const struct root *roots, int count)
 {
     group->stage_count = stages_count(roots, count);
@@ -175,6 +205,7 @@ void stages_arrange(struct arena *arena, struct group *group, const struct root 
     for (int i = 0; i < group->stage_count; i++)
         stages[i] = collect_stage(arena, i, i == group->stage_count - 1, roots, count);
     group->stages = stages;
+    group->element_bytes = element_bytes(group);
 
     struct finder finder = {.arena = arena,
                             .group = group,

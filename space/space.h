@@ -17,7 +17,7 @@ enum choice_kind { CHOICE_TILING, CHOICE_VECTORS, CHOICE_BUFFERS };
 struct choice {
     const char *name; /* "v2.tile.a0": the value that names its group, then the choice */
     enum choice_kind kind;
-    int group; /* a kernel's time is about the sum of its groups' times, so each can be searched on its own */
+    int group;       /* a kernel's time is about the sum of its groups' times, so each can be searched on its own */
     int value_count; /* at least 2, until the space is narrowed */
     const char *const *values;
 };
@@ -29,7 +29,7 @@ struct space {
     const struct choice *choices;
     const int *default_point;  /* a heuristic's, which does not depend on the machine that computes it */
     const double *group_share; /* a guess at each group's share of the time */
-    const struct group_space *groups;
+    const char *base;          /* the default schedule, which also sets what is no choice here */
 };
 
 const struct space *space_create(struct arena *arena, const struct program *program, const struct target *target);

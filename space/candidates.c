@@ -1,0 +1,161 @@
+/* Derives blocks from a group's accesses. Every kind below is tried wherever its axes exist, and the estimate then
+ * keeps the promising ones. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/integer.h"
+#include "space/traits.h"
+
+enum {
+    SHORT_AXIS = 32,    /* up to this long, an axis may be taken whole into the block */
+    MOST_VECTORS = 64,  /* in a block of the space */
+    CODE_BUDGET = 1200, /* instructions in a block of more than one vector, which bounds the time to compile it */
+    MOST_CANDIDATES = 24,
+    HOPELESS = 4 /* times the best estimate */
+};
+
+struct lister {
+    struct arena *arena;
+    const struct traits *traits;
+    const struct group *group;
+    int lanes;
+    struct candidate *candidates;
+    int count;
+};
+
+static bool is_short(const struct group *group, int axis, int most)
+{
+    return extent_is_constant(group->axes[axis].extent) && group->axes[axis].tuned <= most;
+}
+
+static struct block with(const struct lister *lister, struct block block, int axis, int size, bool in_lanes)
+{
+    block.size[axis] = is_short(lister->group, axis, size) ? (int)lister->group->axes[axis].tuned : size;
+    block.lanes |= in_lanes && block.size[axis] > 1 ? axis_bit(axis) : 0;
+    return block;
+}
+
+/* Tails and segments are further copies of the body. */
+static double code_size(const struct lister *lister, const struct block *block, int vectors)
+{
+    double size = vectors * (lister->traits->cost + lister->traits->stream_count);
+    FOR_AXES (axis, lister->traits->all) {
+        const struct axis *along = &lister->group->axes[axis];
+        if (block->size[axis] > 1 && (!extent_is_constant(along->extent) || along->tuned % block->size[axis]))
+            size *= 1.4;
+        if (!block_spans(block, lister->group, axis))
+            size *= (double)int_min(along->segment_count, 8);
+    }
+    return size;
+}
+
+static void offer(struct lister *lister, struct block block)
+{
+    int vectors = block_vectors(&block, block_lanes(&block, lister->group, target_vector_bits(lister->traits->target)));
+    if (vectors > MOST_VECTORS || (vectors > 1 && code_size(lister, &block, vectors) > CODE_BUDGET))
+        return;
+    for (int i = 0; i < lister->count; i++)
+        if (memcmp(&lister->candidates[i].block, &block, sizeof block) == 0)
+            return;
+    ARENA_PUSH(lister->arena, lister->candidates, lister->count, estimate_block(lister->traits, block));
+}
+
+static int axis_before(uint32_t axes, int axis)
+{
+    return axes_last(axes & (axis_bit(axis) - 1));
+}
+
+/* Vectors along an axis, alone or repeated along another: rows of a reduction, or the other side of a transpose. */
+static void offer_rows(struct lister *lister, int axis, int vectors)
+{
+    const struct group *group = lister->group;
+    struct block row = with(lister, block_of_one(), axis, vectors * lister->lanes, true);
+    offer(lister, row);
+    int across = axes_last(group->reduced & axis_bit(axis) ? group->parallel : group->reduced);
+    int before = axis_before(lister->traits->all, axis);
+    for (int repeats = 2; repeats <= 8; repeats *= 2) {
+        if (across >= 0)
+            offer(lister, with(lister, row, across, repeats, false));
+        if (before >= 0 && is_short(group, axis, row.size[axis]))
+            offer(lister, with(lister, row, before, repeats, false));
+    }
+    FOR_AXES (other, lister->traits->contiguous & ~axis_bit(axis))
+        for (int size = (int)int_max(16 / group->element_bytes, 2); size <= 64 / group->element_bytes; size *= 2)
+            offer(lister, with(lister, row, other, size, false));
+}
+
+/* A short axis fills vectors together with a longer one: flat in memory order, or with each of its points a vector. */
+static void offer_short(struct lister *lister, int axis, int longer)
+{
+    int length = (int)lister->group->axes[axis].tuned;
+    int rows = lister->lanes / (int)int_min(length & -length, lister->lanes);
+    for (int vectors = 1; vectors <= 8; vectors *= 2) {
+        if (longer < axis && lister->group->axes[axis].segment_count == 1)
+            offer(lister, with(lister, with(lister, block_of_one(), axis, length, true), longer, rows * vectors, true));
+        if (vectors <= 4)
+            offer(lister, with(lister, with(lister, block_of_one(), axis, length, false), longer,
+                               lister->lanes * vectors, true));
+    }
+}
+
+static void offer_register_tiles(struct lister *lister, int columns, int rows)
+{
+    static const int HEIGHTS[] = {1, 2, 3, 4, 5, 6, 8, 12, 14};
+    int depth = axes_last(lister->group->reduced);
+    for (int i = 0; i < COUNT_OF(HEIGHTS); i++)
+        for (int width = 1; width <= 4; width++) {
+            if (HEIGHTS[i] * width >= target_vector_registers(lister->traits->target))
+                continue;
+            struct block tile = with(lister, block_of_one(), rows, HEIGHTS[i], false);
+            struct block outer = with(lister, tile, columns, width * lister->lanes, true);
+            offer(lister, outer);
+            offer(lister, with(lister, outer, depth, HEIGHTS[i] * width <= 16 ? 4 : 2, false));
+            if (lister->traits->contiguous & axis_bit(depth))
+                offer(lister, with(lister, with(lister, tile, columns, width, false), depth, lister->lanes, true));
+        }
+}
+
+static void offer_all(struct lister *lister)
+{
+    const struct traits *traits = lister->traits;
+    uint32_t directions = traits->contiguous | axis_bit(traits->main_axis) | axis_bit(axes_last(traits->all));
+    if (lister->group->parallel && !traits->contiguous)
+        directions |= axis_bit(axes_last(lister->group->parallel));
+    FOR_AXES (axis, directions) {
+        for (int vectors = 1; vectors <= 8; vectors *= 2)
+            offer_rows(lister, axis, vectors);
+        int before = axis_before(traits->all, axis);
+        FOR_AXES (longer, (before < 0 ? 0 : axis_bit(before)) | (directions & ~axis_bit(axis)))
+            if (is_short(lister->group, axis, SHORT_AXIS))
+                offer_short(lister, axis, longer);
+    }
+    int columns = axes_last(traits->reuse);
+    FOR_AXES (rows, traits->reuse)
+        if (rows != columns && rows >= axis_before(traits->reuse, columns)) {
+            offer_register_tiles(lister, columns, rows);
+            if (is_short(lister->group, columns, lister->lanes / 2))
+                offer_register_tiles(lister, rows, columns);
+        }
+}
+
+struct candidate *list_candidates(struct arena *arena, const struct traits *traits, int *count)
+{
+    struct lister lister = {.arena = arena, .traits = traits, .group = traits->group};
+    lister.lanes = target_vector_bits(traits->target) / 8 / traits->group->element_bytes;
+    offer(&lister, block_of_one());
+    if (traits->all)
+        offer_all(&lister);
+    /* An insertion sort, since qsort may order equals differently from one C library to the next. */
+    struct candidate *sorted = lister.candidates;
+    for (int i = 1; i < lister.count; i++) {
+        struct candidate moved = sorted[i];
+        int j = i;
+        for (; j > 0 && sorted[j - 1].cycles > moved.cycles; j--)
+            sorted[j] = sorted[j - 1];
+        sorted[j] = moved;
+    }
+    for (*count = 1; *count < int_min(lister.count, MOST_CANDIDATES); ++*count)
+        if (sorted[*count].cycles > HOPELESS * sorted[0].cycles)
+            break;
+    return sorted;
+}

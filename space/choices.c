@@ -1,0 +1,212 @@
+/* Which choices a group has, and their values. The default's value is always among them. */
+#include "space/choices.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/integer.h"
+#include "space/traits.h"
+
+enum {
+    LEAST_THREADED_POINTS = 512, /* far below what pays, so that measurement decides */
+    LEAST_STREAMED_BYTES = 4 << 10,
+    LEAST_PREFETCHED_BYTES = 16 << 10,
+    LEAST_TILED_POINTS = 64,
+    MOST_TILE_VALUES = 6,
+};
+
+struct chooser {
+    struct arena *arena;
+    const struct schedule *schedule;
+    int index;
+    const struct traits *traits;
+    struct choice_list *list;
+    const char **values;
+    int value_count;
+};
+
+static void add_value(struct chooser *chooser, const char *value)
+{
+    for (int i = 0; i < chooser->value_count; i++)
+        if (strcmp(chooser->values[i], value) == 0)
+            return;
+    ARENA_PUSH(chooser->arena, chooser->values, chooser->value_count, value);
+}
+
+static void add_number(struct chooser *chooser, int64_t number)
+{
+    add_value(chooser, arena_format(chooser->arena, "%lld", (long long)number));
+}
+
+/* Makes a choice of the values added since the last, unless it has one only, or the group has that choice already. */
+static void add_choice(struct chooser *chooser, enum choice_kind kind, const char *name)
+{
+    struct choice_list *list = chooser->list;
+    const char *preferred = schedule_get(chooser->arena, chooser->schedule, chooser->index, name);
+    add_value(chooser, preferred);
+    struct choice choice = {arena_format(chooser->arena, "%s.%s", chooser->traits->group->name, name), kind,
+                            chooser->index, chooser->value_count, chooser->values};
+    chooser->values = NULL;
+    chooser->value_count = 0;
+    for (int i = list->count - 1; i >= 0 && list->choices[i].group == chooser->index; i--)
+        if (strcmp(list->choices[i].name, choice.name) == 0)
+            return;
+    if (choice.value_count < 2)
+        return;
+    int value = 0, count = list->count;
+    while (strcmp(choice.values[value], preferred) != 0)
+        value++;
+    ARENA_PUSH(chooser->arena, list->defaults, count, value);
+    ARENA_PUSH(chooser->arena, list->choices, list->count, choice);
+}
+
+static void add_vector_choices(struct chooser *chooser, const struct candidate *candidates, int count)
+{
+    const struct traits *traits = chooser->traits;
+    const struct group *group = traits->group;
+    int bits = target_vector_bits(traits->target), most_lane_points = 1, most_steps = 1;
+    for (int i = 0; i < count; i++) {
+        const struct block *block = &candidates[i].block;
+        struct block part = block_accumulators(block, group, block_lanes(block, group, bits), 1);
+        add_value(chooser, block_text(chooser->arena, block, group));
+        most_lane_points = (int)int_max(most_lane_points, block_points(block, block->lanes));
+        most_steps = (int)int_max(most_steps, block_points(block, traits->all) / block_points(&part, traits->all));
+    }
+    add_choice(chooser, CHOICE_VECTORS, "block");
+
+    /* Twice the register's width interleaves two chains of long arithmetic. */
+    int lane_bits = most_lane_points * group->element_bytes * 8;
+    for (int width = (int)int_max(bits / 2, 128); width <= (traits->longest_cost > 8 ? 2 * bits : bits); width *= 2)
+        if (lane_bits > width / 2 && lane_bits > bits / 2 && !traits->reuse)
+            add_number(chooser, width);
+    add_choice(chooser, CHOICE_VECTORS, "width");
+
+    for (int accumulators = 1; accumulators <= int_min(most_steps, traits->reuse ? 2 : 8); accumulators *= 2)
+        add_number(chooser, accumulators);
+    add_choice(chooser, CHOICE_VECTORS, "accumulators");
+}
+
+/* Powers of two, around the default's size or else spread over the axis. */
+static void add_tile_choice(struct chooser *chooser, int axis)
+{
+    const struct group_schedule *schedule = &chooser->schedule->groups[chooser->index];
+    const struct axis *along = &chooser->traits->group->axes[axis];
+    int64_t least = int_power_above(schedule->block.size[axis]), most = int_power_above(along->tuned) / 2, factor = 2;
+    if (schedule->tile[axis]) {
+        least = int_max(least, schedule->tile[axis] / 4);
+        most = int_min(most, schedule->tile[axis] * 8);
+    } else if (!chooser->traits->reuse && __builtin_popcount(chooser->traits->all) == 1) {
+        least = int_max(least, 1024);
+    }
+    while (pow((double)factor, MOST_TILE_VALUES) * (double)least <= (double)most)
+        factor *= 2;
+    for (int64_t size = least; size <= int_min(most, INT32_MAX); size *= factor)
+        add_number(chooser, size);
+    add_value(chooser, "all");
+    add_choice(chooser, CHOICE_TILING, arena_format(chooser->arena, "tile.%s", along->name));
+}
+
+/* The axes whose tiles change the order in which memory is touched, or the size of a buffer. */
+static uint32_t axes_worth_tiling(const struct chooser *chooser)
+{
+    const struct traits *traits = chooser->traits;
+    const struct group *group = traits->group;
+    uint32_t axes = traits->reuse | (traits->contiguous & group->parallel);
+    if (group->parallel)
+        axes |= axis_bit(axes_last(group->parallel));
+    if (!group->reduced && traits->all != axis_bit(axes_last(traits->all)))
+        axes |= axis_bit(axes_last(traits->all & ~axis_bit(axes_last(traits->all))));
+    FOR_AXES (axis, group->reduced)
+        if (traits->reuse || axis < axes_last(group->parallel))
+            axes |= axis_bit(axis);
+    FOR_AXES (axis, traits->all)
+        if (chooser->schedule->groups[chooser->index].tile[axis])
+            axes |= axis_bit(axis);
+    return axes;
+}
+
+static void add_thread_choices(struct chooser *chooser)
+{
+    const struct traits *traits = chooser->traits;
+    int most = traits->target->threads;
+    bool is_large = traits->points >= LEAST_THREADED_POINTS;
+    if (most > 1 && is_large) {
+        for (int threads = 1; threads < most; threads *= 2)
+            add_number(chooser, threads);
+        add_number(chooser, most);
+    }
+    add_choice(chooser, CHOICE_TILING, "threads");
+    for (int chunks = 1; most > 1 && chunks <= 16 && traits->points >= 16.0 * LEAST_THREADED_POINTS * chunks;
+         chunks *= 4)
+        add_number(chooser, chunks);
+    add_choice(chooser, CHOICE_TILING, "chunks");
+    double length = group_points(traits->group, traits->group->reduced);
+    bool could_pay = group_points(traits->group, traits->group->parallel) < 64.0 * most
+                     || !(traits->group->reduced & axis_bit(traits->main_axis));
+    if (most > 1 && is_large && length >= 8.0 * most && could_pay) {
+        add_number(chooser, 1);
+        add_number(chooser, most);
+    }
+    add_choice(chooser, CHOICE_TILING, "split");
+}
+
+static void add_tiling_choices(struct chooser *chooser)
+{
+    const struct traits *traits = chooser->traits;
+    const struct group *group = traits->group;
+    uint32_t tiled = traits->points >= LEAST_TILED_POINTS ? axes_worth_tiling(chooser) : 0;
+    FOR_AXES (axis, tiled)
+        add_tile_choice(chooser, axis);
+    if (group->parallel) {
+        uint32_t movable = traits->reuse | traits->contiguous | axis_bit(axes_last(group->parallel));
+        FOR_AXES (axis, tiled & movable & group->parallel)
+            add_value(chooser, group->axes[axis].name);
+        add_choice(chooser, CHOICE_TILING, "inner");
+    }
+    add_thread_choices(chooser);
+}
+
+static void add_buffer_choices(struct chooser *chooser)
+{
+    const struct traits *traits = chooser->traits;
+    const struct group *group = traits->group;
+    for (const struct keep *keep = group->keeps; keep < group->keeps + group->keep_count; keep++) {
+        if (keep->kind == KEEP_ROW)
+            continue;
+        if (keep->kind != KEEP_SHARED || keep->cost <= MOST_RECOMPUTED_COST)
+            add_value(chooser, "recompute");
+        if (keep_fits_tile(group, keep))
+            add_value(chooser, "tile");
+        add_value(chooser, "whole");
+        add_choice(chooser, CHOICE_BUFFERS, arena_format(chooser->arena, "keep.%s", keep->value->source->name));
+    }
+    if (traits->stored_bytes >= LEAST_STREAMED_BYTES) {
+        add_value(chooser, "plain");
+        add_value(chooser, "aligned");
+        if (traits->target->arch == ARCH_X86_64)
+            add_value(chooser, "stream");
+    }
+    add_choice(chooser, CHOICE_BUFFERS, "store");
+    for (int bytes = 0; bytes <= 4096 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : 256)
+        add_number(chooser, bytes);
+    add_choice(chooser, CHOICE_BUFFERS, "prefetch");
+}
+
+double list_choices(struct arena *arena, struct schedule *schedule, int group, struct choice_list *list)
+{
+    struct arena *scratch = arena_create();
+    struct traits traits = traits_of(scratch, &schedule->program->groups[group], schedule->target);
+    int count;
+    const struct candidate *candidates = list_candidates(scratch, &traits, &count);
+    double cycles = fmax(candidates[0].cycles, traits.bytes / 8);
+    choose_default(&traits, &candidates[0], &schedule->groups[group]);
+    struct chooser chooser = {.arena = arena, .schedule = schedule, .index = group, .traits = &traits, .list = list};
+    if (traits.all) {
+        add_tiling_choices(&chooser);
+        add_vector_choices(&chooser, candidates, count);
+        add_buffer_choices(&chooser);
+    }
+    arena_destroy(scratch);
+    return cycles;
+}

@@ -1,0 +1,141 @@
+/* The default schedule. It assumes the caches of a typical server core rather than asking the machine, so that an
+ * export gives the same bytes wherever it is built. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/integer.h"
+#include "space/traits.h"
+
+enum {
+    L1_BYTES = 16 << 10, /* the share of each cache that one buffer may count on */
+    L2_BYTES = 256 << 10,
+    STREAMED_BYTES = 8 << 20,  /* an output this large would not stay in cache for its reader anyway */
+    CYCLES_FOR_THREAD = 6000,  /* the least work that pays for waking one */
+    CYCLES_FOR_CHUNK = 100000, /* and for a chunk that another thread could steal */
+    BYTES_PER_CYCLE = 16,
+    RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
+    COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
+    TRANSPOSE_BYTES = 256,
+    PRODUCT_DEPTH = 256,
+};
+
+static int64_t power_below(double limit)
+{
+    return int_max(int_power_above((int64_t)limit + 1) / 2, 1);
+}
+
+static void limit_tile(const struct traits *traits, struct group_schedule *schedule, int axis, double points)
+{
+    if (points < (double)traits->group->axes[axis].tuned)
+        schedule->tile[axis] = power_below(fmax(points, schedule->block.size[axis]));
+}
+
+/* Fills tiles from the innermost of the axes outwards, up to that many points in all. */
+static void limit_tiles(const struct traits *traits, struct group_schedule *schedule, uint32_t axes, double points)
+{
+    for (; axes; axes &= ~axis_bit(axes_last(axes))) {
+        limit_tile(traits, schedule, axes_last(axes), points);
+        points /= group_points(traits->group, axis_bit(axes_last(axes)));
+    }
+}
+
+static bool is_contiguous_operand(const struct traits *traits, const struct keep *keep, int axis)
+{
+    struct stream stream = {.access = keep->value->access};
+    return keep->value->kind == EXPR_LOAD && stream_stride(&stream, axis) == 1 && traits->group->axes[axis].tuned > 1;
+}
+
+/* A panel of the operand in lanes stays in L1 while the other operand's rows pass by from L2. */
+static void choose_product(const struct traits *traits, struct group_schedule *schedule)
+{
+    const struct group *group = traits->group;
+    int lane_axis = axes_last(schedule->block.lanes), depth = axes_last(group->reduced);
+    int columns = traits->reuse & schedule->block.lanes ? lane_axis : axes_last(traits->reuse);
+    int rows = axes_last(traits->reuse & ~axis_bit(columns));
+    if (rows < 0 || lane_axis < 0)
+        return;
+    double panel_bytes = (double)schedule->block.size[columns] * group->element_bytes;
+    double points = lane_axis == depth ? L1_BYTES / panel_bytes : PRODUCT_DEPTH;
+    limit_tiles(traits, schedule, group->reduced, points);
+    double depth_bytes = fmin(points, group_points(group, group->reduced)) * group->element_bytes;
+    limit_tile(traits, schedule, rows, L2_BYTES / 2.0 / depth_bytes);
+    limit_tile(traits, schedule, columns, L2_BYTES / 2.0 / depth_bytes);
+    limit_tiles(traits, schedule, group->parallel & ~axis_bit(rows) & ~axis_bit(columns), 1);
+    schedule->inner = rows == axes_last(group->parallel) ? -1 : rows;
+    for (int k = 0; k < group->keep_count; k++) {
+        const struct keep *keep = &group->keeps[k];
+        if (keep->kind != KEEP_OPERAND)
+            continue;
+        bool in_panels = keep->value->axes & schedule->block.lanes & group->parallel;
+        int other = keep->value->axes & axis_bit(rows) ? columns : rows;
+        double uses = group_points(group, axis_bit(other));
+        bool is_small = group_points(group, keep->value->axes & (group->reduced | traits->reuse)) * group->element_bytes
+                        <= 2 * L1_BYTES;
+        bool is_ready = is_contiguous_operand(traits, keep, in_panels ? lane_axis : depth) && (!in_panels || is_small);
+        if (!is_ready && uses > schedule->block.size[other])
+            schedule->placements[k] =
+                schedule->tile[other] && uses > 2.0 * (double)schedule->tile[other] ? PLACE_WHOLE : PLACE_TILE;
+    }
+}
+
+static void choose_tiles(const struct traits *traits, struct group_schedule *schedule)
+{
+    const struct group *group = traits->group;
+    double row_bytes = traits->bytes / group_points(group, group->parallel);
+    bool by_columns = group->reduced && group->parallel & axis_bit(traits->main_axis);
+    if (by_columns) {
+        double points = (double)L1_BYTES / group->element_bytes;
+        limit_tiles(traits, schedule, group->parallel,
+                    group->stage_count > 1 ? fmin(points, fmax(L2_BYTES / row_bytes, 64)) : points);
+        if (group->axes[traits->main_axis].tuned > 2 * (int64_t)schedule->block.size[traits->main_axis])
+            limit_tiles(traits, schedule, group->reduced, COLUMN_ROWS);
+    } else if (group->stage_count > 1) {
+        limit_tiles(traits, schedule, group->parallel, L1_BYTES / row_bytes);
+    } else if (!group->reduced && __builtin_popcount(traits->contiguous) > 1) {
+        FOR_AXES (axis, traits->contiguous)
+            limit_tile(traits, schedule, axis, (double)TRANSPOSE_BYTES / group->element_bytes);
+    }
+}
+
+static void choose_threads(const struct traits *traits, double cycles, struct group_schedule *schedule)
+{
+    const struct group *group = traits->group;
+    cycles = fmax(cycles, traits->bytes / BYTES_PER_CYCLE);
+    int64_t worthwhile = power_below(fmin(cycles / CYCLES_FOR_THREAD, INT32_MAX));
+    schedule->threads = (int)int_min(worthwhile, traits->target->threads);
+    if (schedule->threads == 1)
+        return;
+    schedule->chunks = cycles / schedule->threads >= 4.0 * CYCLES_FOR_CHUNK ? 4 : 1;
+    double rows = group_points(group, group->parallel) / block_points(&schedule->block, group->parallel);
+    bool by_columns = group->parallel == axis_bit(traits->main_axis) && group->stage_count == 1 && !traits->reuse;
+    if (by_columns) /* threads that share out a row read memory in short runs */
+        rows = group_points(group, group->parallel) * group->element_bytes / L1_BYTES;
+    if (rows < schedule->threads && group_points(group, group->reduced) >= 16.0 * schedule->threads) {
+        schedule->split = schedule->threads;
+        schedule->chunks = 1;
+    }
+}
+
+void choose_default(const struct traits *traits, const struct candidate *candidate, struct group_schedule *schedule)
+{
+    const struct group *group = traits->group;
+    schedule->block = candidate->block;
+    schedule->accumulators = candidate->accumulators;
+    if (!traits->all)
+        return;
+    for (int k = 0; k < group->keep_count; k++) {
+        const struct keep *keep = &group->keeps[k];
+        if (keep->kind == KEEP_SHARED && keep->cost > RECOMPUTED_COST)
+            schedule->placements[k] = PLACE_TILE;
+        if (keep->kind == KEEP_REUSED && keep->value->axes & schedule->block.lanes && traits->points > L1_BYTES)
+            schedule->placements[k] = PLACE_WHOLE;
+    }
+    if (__builtin_popcount(traits->reuse) > 1)
+        choose_product(traits, schedule);
+    else
+        choose_tiles(traits, schedule);
+    choose_threads(traits, candidate->cycles, schedule);
+    bool is_sequential = __builtin_popcount(traits->contiguous) == 1 && !traits->updates_in_place;
+    if (traits->stored_bytes >= STREAMED_BYTES && is_sequential && traits->target->arch == ARCH_X86_64)
+        schedule->store = STORE_STREAM;
+}

@@ -1,0 +1,54 @@
+/* What the choices of a group depend on: how it walks memory, and how much it computes. All at the tuned sizes. */
+#pragma once
+
+#include "space/schedule.h"
+
+/* A load or store in the innermost loops of one stage. */
+struct stream {
+    struct access access;
+    int bytes; /* of an element */
+    bool is_store;
+    bool is_operand; /* of a matrix product, so that packing can make it contiguous */
+    int stage;
+};
+
+struct traits {
+    const struct group *group;
+    const struct target *target;
+    uint32_t all;
+    double points;
+
+    struct stream *streams;
+    int stream_count;
+    double bytes, stored_bytes; /* distinct ones */
+    uint32_t contiguous;        /* the axes along which some large stream is */
+    int main_axis;              /* the one of those that most bytes follow, or else the innermost; -1 with no axes */
+    uint32_t reuse;             /* the parallel axes that an operand of a matrix product does not vary along */
+
+    int cost;         /* vector instructions for a point, over all stages */
+    int longest_cost; /* of one operation */
+    int reducer_count;
+    int step_latency; /* cycles from one step of an accumulator to the next */
+    bool updates_in_place;
+};
+
+struct traits traits_of(struct arena *arena, const struct group *group, const struct target *target);
+
+/* In elements. STRIDE_UNKNOWN if it has a named size, or if an index from data varies along the axis. */
+enum { STRIDE_UNKNOWN = 1 << 30 };
+int64_t stream_stride(const struct stream *stream, int axis);
+
+struct candidate {
+    struct block block;
+    int accumulators;
+    double cycles; /* estimated, for the whole group on one core with its data in cache */
+};
+
+/* estimate.c: fills in the best accumulators and the cycles. */
+struct candidate estimate_block(const struct traits *traits, struct block block);
+
+/* candidates.c: the blocks worth trying, most promising first. There is at least one. */
+struct candidate *list_candidates(struct arena *arena, const struct traits *traits, int *count);
+
+/* heuristic.c: the default schedule, with this block. */
+void choose_default(const struct traits *traits, const struct candidate *candidate, struct group_schedule *schedule);
