@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "codegen/llvm/cpus.h"
-#include "codegen/llvm/translate.h"
+#include "codegen/llvm/masks.h"
 
 /* The IR arrives folded, numbered, unrolled and vectorized. What is left is to move invariants out of loops. */
 #define FUNCTION_PASSES "function(early-cse,loop-mssa(licm))"
@@ -99,6 +99,15 @@ static bool find_machine(struct llvm *llvm, struct job *job)
     return true;
 }
 
+static bool verify(struct job *job)
+{
+    char *message = NULL;
+    if (VERIFIES && LLVMVerifyModule(job->translation.module, LLVMReturnStatusAction, &message))
+        return fail(job, "accept the kernel", message);
+    LLVMDisposeMessage(message);
+    return true;
+}
+
 static bool build_module(struct job *job)
 {
     LLVMModuleRef module = job->translation.module;
@@ -107,11 +116,7 @@ static bool build_module(struct job *job)
     LLVMDisposeTargetData(layout);
     LLVMSetTarget(module, cpus_triple(job->translation.target));
     translate_module(&job->translation);
-    char *message = NULL;
-    if (VERIFIES && LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
-        return fail(job, "accept the kernel", message);
-    LLVMDisposeMessage(message);
-    return true;
+    return verify(job);
 }
 
 static bool optimize(struct job *job)
@@ -120,8 +125,10 @@ static bool optimize(struct job *job)
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMErrorRef failure = LLVMRunPasses(job->translation.module, passes, job->machine, options);
     LLVMDisposePassBuilderOptions(options);
-    if (!failure)
-        return !job->failed;
+    if (!failure) {
+        masks_fit_registers(&job->translation);
+        return !job->failed && verify(job);
+    }
     char *message = LLVMGetErrorMessage(failure);
     fail(job, "optimize the kernel", LLVMCreateMessage(message));
     LLVMDisposeErrorMessage(message);

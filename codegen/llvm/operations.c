@@ -81,8 +81,7 @@ static LLVMValueRef shuffle(struct translation *translation, LLVMValueRef a, LLV
                                   LLVMConstVector(mask, (unsigned)lanes), "");
 }
 
-/* `lanes` lanes of a followed by b, from `first` on. Those past the end hold anything. */
-static LLVMValueRef slice(struct translation *translation, LLVMValueRef a, LLVMValueRef b, int first, int lanes)
+LLVMValueRef translate_slice(struct translation *translation, LLVMValueRef a, LLVMValueRef b, int first, int lanes)
 {
     int available = (b ? 2 : 1) * lanes_of(a);
     if (!b && lanes == available)
@@ -113,13 +112,14 @@ static LLVMValueRef scale(struct translation *translation, struct ir_type type, 
     int count = (int)int_ceil_div(type.lanes, width);
     LLVMValueRef pieces[IR_MAX_LANES] = {0};
     for (int i = 0; i < count; i++) {
-        LLVMValueRef piece = slice(translation, a, NULL, i * width, width);
-        pieces[i] = scale_register(translation, type.element, piece, slice(translation, b, NULL, i * width, width));
+        LLVMValueRef piece = translate_slice(translation, a, NULL, i * width, width);
+        pieces[i] =
+            scale_register(translation, type.element, piece, translate_slice(translation, b, NULL, i * width, width));
     }
     for (; count > 1; count /= 2, width *= 2)
         for (int i = 0; i < count; i += 2)
-            pieces[i / 2] = slice(translation, pieces[i], pieces[i + 1], 0, 2 * width);
-    return slice(translation, pieces[0], NULL, 0, type.lanes);
+            pieces[i / 2] = translate_slice(translation, pieces[i], pieces[i + 1], 0, 2 * width);
+    return translate_slice(translation, pieces[0], NULL, 0, type.lanes);
 }
 
 static LLVMValueRef unary(struct translation *translation, ir_value node, LLVMValueRef a)

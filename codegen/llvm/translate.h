@@ -33,6 +33,9 @@ LLVMValueRef translate_value(struct translation *translation, ir_value value);
 LLVMValueRef translate_operation(struct translation *translation, ir_value node);
 LLVMValueRef translate_access(struct translation *translation, ir_value node);
 
+/* `lanes` lanes of a followed by b, which may be NULL, from `first` on. Those past the end hold anything. */
+LLVMValueRef translate_slice(struct translation *translation, LLVMValueRef a, LLVMValueRef b, int first, int lanes);
+
 LLVMValueRef translate_int32(const struct translation *translation, int value);
 
 /* Calls an intrinsic. `overloads` has the types that its full name would spell. */
