@@ -112,30 +112,34 @@ def fit(samples: list[Sample], bits: int) -> tuple[list[Real], Real]:
 
 def fit_polynomial(problem: Problem, terms: int, bits: int) -> tuple[list[Real], Real]:
     nodes = grid(problem.low, problem.high)
-    return fit([Sample(x, [x**k for k in range(terms)], problem.target(x), abs(problem.weight(x))) for x in nodes], bits)
+    return fit(
+        [Sample(x, [x**k for k in range(terms)], problem.target(x), abs(problem.weight(x))) for x in nodes], bits
+    )
 
 
 def fit_erf_ratio() -> tuple[list[Real], Real]:
-    """erf(x) = u / (u + d), with u = x + x P(x) and d = 1 + x Q(x). The coefficients of P and Q alternate.
+    """erf(x) = u / (u + d), with u = x + x P(x) and d = 1 + x Q(x). Gives the coefficients of P, then those of Q.
 
     The relative error is (u erfc - d erf) / (erf (u + d)). That is linear but for u + d, which each round takes from
-    the one before.
+    the one before. Larger arguments are clamped to the end, where the weight rises so that the result is exactly 1.
     """
+    above, below = range(1, ERF_ABOVE_TERMS + 1), range(1, ERF_BELOW_TERMS + 1)
     points = [(x, mp.erf(x), mp.erfc(x)) for x in grid(0, ERF_RATIO_END)]
-    totals = [erfc**-0.25 for _, _, erfc in points]  # a first guess
+    totals = [erfc**-0.5 for _, _, erfc in points]  # a first guess
     for _ in range(ERF_RATIO_ROUNDS):
         samples = [
             Sample(
                 x,
-                [x ** (k // 2 + 1) * (-erf if k % 2 else erfc) for k in range(ERF_RATIO_TERMS)],
+                [erfc * x**k for k in above] + [-erf * x**k for k in below],
                 erf - x * erfc,
-                1 / (erf * total),
+                (1 + 8 * (x / ERF_RATIO_END) ** 128) / (erf * total),
             )
             for (x, erf, erfc), total in zip(points, totals, strict=True)
         ]
         coefficients = remez(samples)
-        totals = [1 + x + sum(c * x ** (k // 2 + 1) for k, c in enumerate(coefficients)) for x, _, _ in points]
-    return fit(samples, SINGLE)
+        totals = [1 + x + mp.fdot(coefficients, [x**k for k in [*above, *below]]) for x, _, _ in points]
+    coefficients = [rounded(c, SINGLE) for c in coefficients]
+    return coefficients, max(map(abs, errors_of(coefficients, samples)))
 
 
 # The problems. Where a function's leading terms are exact in the formula, the polynomial is what remains.
@@ -214,10 +218,11 @@ ERF_NEAR = Problem(
 ERF_FAR = Problem("erf(x) = 1 - exp(P(x - 1))", lambda t: mp.log(mp.erfc(t + 1)), lambda t: mp.erfc(t + 1), 0, 5)
 
 ERF_RATIO_END = 4  # erf rounds to 1 in float32 from 3.92 on
-ERF_RATIO_TERMS = 13
+# Seven and six terms would fit as well, but those of d then cancel, and their rounding errors pass 4 ulp.
+ERF_ABOVE_TERMS, ERF_BELOW_TERMS = 10, 4
 ERF_RATIO_ROUNDS = 5
 
-# Name, problem, number of coefficients, and their precision. The numbers are the least that keep the results in bounds.
+# Name, problem, number of coefficients, and their precision.
 POLYNOMIALS = [
     ("EXP_32", EXP_IN_ULP, 5, SINGLE),
     ("EXP_64", EXP_IN_ULP, 10, DOUBLE),
@@ -294,8 +299,8 @@ def main() -> None:
         print_series(name, f"{problem.meaning}, on {domain}, to {ulp:.2g} ulp", coefficients)
     coefficients, error = fit_erf_ratio()
     remark = f"erf(x) = u / (u + d), on [0, {ERF_RATIO_END}], to {float(mp.ldexp(error, SINGLE)):.2g} ulp"
-    print_series("ERF_ABOVE_32", f"{remark}: u = x + x P(x)", coefficients[0::2])
-    print_series("ERF_BELOW_32", "and d = 1 + x P(x)", coefficients[1::2])
+    print_series("ERF_ABOVE_32", f"{remark}: u = x + x P(x)", coefficients[:ERF_ABOVE_TERMS])
+    print_series("ERF_BELOW_32", "and d = 1 + x P(x)", coefficients[ERF_ABOVE_TERMS:])
     for name, meaning, value, widths in SPLIT_CONSTANTS:
         remark = f"{meaning}, as a sum of parts with {', '.join(map(str, widths))} bits"
         print_series(name, remark, list(split(value, widths)))

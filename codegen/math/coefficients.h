@@ -103,16 +103,16 @@ static const struct series COS_64 = {6, (const double[]){
     -0x1.27def7b6d7e2dp-22, 0x1.1b73c466e1ae2p-29,
 }};
 
-/* erf(x) = u / (u + d), on [0, 4], to 1 ulp: u = x + x P(x) */
-static const struct series ERF_ABOVE_32 = {7, (const double[]){
-    0x1.06ebacp-3, -0x1.18029ap-1, 0x1.eb4d34p-3, 0x1.1485b6p-8,
-    0x1.18818cp-8, 0x1.2c192p-11, 0x1.c5ba4ep-10,
+/* erf(x) = u / (u + d), on [0, 4], to 0.99 ulp: u = x + x P(x) */
+static const struct series ERF_ABOVE_32 = {10, (const double[]){
+    0x1.06ebap-3, 0x1.41972ap-4, 0x1.844232p-3, 0x1.abbc2ap-4,
+    0x1.3c644cp-5, 0x1.173ddcp-5, -0x1.11b132p-6, 0x1.7efdd6p-6,
+    -0x1.2702a4p-7, 0x1.46bfa6p-9,
 }};
 
 /* and d = 1 + x P(x) */
-static const struct series ERF_BELOW_32 = {6, (const double[]){
-    -0x1.9cf0fp+0, 0x1.17c3b8p+0, -0x1.97568ep-2, 0x1.4fdba8p-4,
-    -0x1.292c02p-7, 0x1.b896ccp-12,
+static const struct series ERF_BELOW_32 = {4, (const double[]){
+    -0x1.0f0de6p+0, 0x1.b1290cp-2, -0x1.3555acp-4, 0x1.4cec7ep-8,
 }};
 
 /* log(2), as a sum of parts with 15, 24 bits */

@@ -11,6 +11,7 @@ struct division {
 /* integer.c */
 struct division math_divide_integers(struct ir *ir, ir_value a, ir_value b);
 ir_value math_integer_power(struct ir *ir, ir_value base, ir_value exponent);
+ir_value math_repeated_product(struct ir *ir, ir_value base, int64_t count); /* one or more; of floats too */
 ir_value math_shift_left(struct ir *ir, ir_value x, ir_value count);
 ir_value math_shift_right(struct ir *ir, ir_value x, ir_value count);
 

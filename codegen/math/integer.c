@@ -65,15 +65,12 @@ struct division math_divide_integers(struct ir *ir, ir_value a, ir_value b)
     return dtype_is_signed(element_of(a)) ? divide_signed(ir, a, b) : divide_unsigned(ir, a, b);
 }
 
-static ir_value power_by_constant(struct ir *ir, ir_value base, int64_t exponent)
+ir_value math_repeated_product(struct ir *ir, ir_value base, int64_t count)
 {
-    ir_value product = whole(ir, base, 1);
-    for (; exponent > 0; exponent /= 2) {
-        if (exponent % 2)
-            product = multiply(ir, product, base);
-        base = multiply(ir, base, base);
-    }
-    return product;
+    if (count == 1)
+        return base;
+    ir_value even = math_repeated_product(ir, multiply(ir, base, base), count / 2);
+    return count % 2 ? multiply(ir, even, base) : even;
 }
 
 /* Squares and multiplies until no lane has a bit of its exponent left. */
@@ -95,7 +92,7 @@ ir_value math_integer_power(struct ir *ir, ir_value base, ir_value exponent)
 {
     int64_t constant;
     if (ir_is_int(exponent, &constant) && constant >= 0)
-        return power_by_constant(ir, base, constant);
+        return constant == 0 ? whole(ir, base, 1) : math_repeated_product(ir, base, constant);
     if (dtype_is_unsigned(element_of(base)))
         return power_by_loop(ir, base, exponent);
 

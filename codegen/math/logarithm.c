@@ -44,7 +44,7 @@ static struct parts split_any(struct ir *ir, ir_value x)
     return parts;
 }
 
-/* The unusual arguments would cost a third of the logarithm's time, so they go behind a branch. */
+/* The unusual arguments would add half again to the logarithm's instructions, so they go behind a branch. */
 static struct parts split(struct ir *ir, ir_value x)
 {
     struct parts parts = split_normal(ir, x);

@@ -1,8 +1,12 @@
 /* x^y for floats, with C's special cases: exp(y log |x|) in more than the result's precision, then the sign. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "codegen/math/exact.h"
 #include "codegen/math/functions.h"
+
+/* Up to here a whole exponent takes at most 20 multiplications, under half of the general formula. */
+enum { MAX_CHEAP_EXPONENT = 1024 };
 
 /* Unlike sqrt, a power takes -0.0 and -inf as positive. */
 static ir_value half_power(struct ir *ir, ir_value x)
@@ -16,10 +20,17 @@ static ir_value square(struct ir *ir, ir_value x)
     return multiply(ir, x, x);
 }
 
+/* For a float32. float64 has the bits and the range to spare for squaring and multiplying. */
+static ir_value single_whole_power(struct ir *ir, ir_value x, int y)
+{
+    ir_value power = math_repeated_product(ir, ir_convert(ir, x, DTYPE_FLOAT64), abs(y));
+    return ir_convert(ir, y < 0 ? divide(ir, real(ir, power, 1), power) : power, DTYPE_FLOAT32);
+}
+
 /* NULL unless a few roundings, and no early overflow or underflow, give x^y. */
 static ir_value power_by_constant(struct ir *ir, ir_value x, double y)
 {
-    if (!(fabs(y) <= 4) || 2 * y != floor(2 * y))
+    if (!(fabs(y) <= MAX_CHEAP_EXPONENT) || 2 * y != floor(2 * y))
         return NULL;
     ir_value one = real(ir, x, 1);
     switch ((int)(2 * y)) {
@@ -33,7 +44,7 @@ static ir_value power_by_constant(struct ir *ir, ir_value x, double y)
     case 4: return square(ir, x);
     case 6: return multiply(ir, square(ir, x), x);
     case 8: return square(ir, square(ir, x));
-    default: return NULL;
+    default: return is_single(x) && y == floor(y) ? single_whole_power(ir, x, (int)y) : NULL;
     }
 }
 
