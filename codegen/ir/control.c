@@ -198,12 +198,23 @@ static enum region_fate branch_fate(ir_value condition, bool taken_when)
     return (holds != 0) == taken_when ? REGION_INLINED : REGION_DROPPED;
 }
 
-void ir_if_begin(struct ir *ir, ir_value condition, const ir_value *carried, int count)
+static void begin_if(struct ir *ir, ir_value condition, bool rarely, const ir_value *carried, int count)
 {
     assert(ir_same_type(condition->type, ir_vector(DTYPE_BOOL, 1)));
     enum region_fate fate = branch_fate(condition, true);
-    struct ir_node *opener = make_opener(ir, fate, &(struct ir_node){.kind = NODE_IF, OPERANDS(condition)});
+    struct ir_node *opener =
+        make_opener(ir, fate, &(struct ir_node){.kind = NODE_IF, OPERANDS(condition), .number = rarely});
     open_region(ir, fate, opener, carried, count);
+}
+
+void ir_if_begin(struct ir *ir, ir_value condition, const ir_value *carried, int count)
+{
+    begin_if(ir, condition, false, carried, count);
+}
+
+void ir_if_rarely_begin(struct ir *ir, ir_value condition, const ir_value *carried, int count)
+{
+    begin_if(ir, condition, true, carried, count);
 }
 
 void ir_else(struct ir *ir, ir_value *carried)

@@ -136,6 +136,7 @@ void ir_loop_end(struct ir *ir, ir_value *carried, ir_value stop);
 
 /* ir_else, which is optional, takes the first branch's `carried` and puts back those given to ir_if_begin. */
 void ir_if_begin(struct ir *ir, ir_value condition, const ir_value *carried, int count);
+void ir_if_rarely_begin(struct ir *ir, ir_value condition, const ir_value *carried, int count); /* put out of line */
 void ir_else(struct ir *ir, ir_value *carried);
 void ir_if_end(struct ir *ir, ir_value *carried);
 

@@ -36,7 +36,7 @@ enum ir_kind {
     NODE_PARAMETER, /* `number` is its position; `opener` */
     NODE_LOOP,      /* from, to, and perhaps stop (later); `number` is the step. Its value is the index. */
     NODE_CARRIED,   /* the first value, the next (later); `opener` */
-    NODE_IF,        /* condition */
+    NODE_IF,        /* condition; `number` is 1 if it rarely holds */
     NODE_ELSE,      /* `opener` */
     NODE_END,       /* `opener` */
     NODE_RESULT,    /* its value if the loop or first branch ran, and if it did not; `opener` */

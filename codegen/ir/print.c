@@ -370,6 +370,12 @@ static void print_loop(struct printer *printer, ir_value node, int position)
     print_opener(printer, node, text_string(&header));
 }
 
+static void print_if(struct printer *printer, ir_value node)
+{
+    const char *remark = node->number ? "  # rarely" : "";
+    print_opener(printer, node, arena_format(printer->arena, "if %s:%s", operand_list(printer, node), remark));
+}
+
 static void print_unless_empty(const struct printer *printer, const char *keyword, const char *values)
 {
     if (*values)
@@ -421,9 +427,7 @@ static void print_node(struct printer *printer, ir_value node, int position)
     case NODE_FENCE: print_line(printer, "fence()", ""); break;
     case NODE_FUNCTION: print_function(printer, node, position); break;
     case NODE_LOOP: print_loop(printer, node, position); break;
-    case NODE_IF:
-        print_opener(printer, node, arena_format(printer->arena, "if %s:", operand_list(printer, node)));
-        break;
+    case NODE_IF: print_if(printer, node); break;
     case NODE_ELSE: print_else(printer, node, position); break;
     case NODE_END: print_end(printer, node->opener, position); break;
     case NODE_COMMENT: print_line(printer, "# ", node->name); break;

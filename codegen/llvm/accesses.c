@@ -1,6 +1,5 @@
 /* Loads, stores, prefetches and fences. */
 #include <assert.h>
-#include <string.h>
 
 #include "base/integer.h"
 #include "codegen/llvm/version.h"
@@ -21,15 +20,6 @@ static LLVMValueRef first_lanes(const struct translation *translation, int64_t c
     return LLVMConstVector(mask, (unsigned)lanes);
 }
 
-static void attach(const struct translation *translation, LLVMValueRef instruction, const char *kind,
-                   LLVMValueRef operand)
-{
-    LLVMContextRef context = translation->context;
-    LLVMMetadataRef item = operand ? LLVMValueAsMetadata(operand) : NULL;
-    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(context, kind, (unsigned)strlen(kind)),
-                    LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &item, operand ? 1 : 0)));
-}
-
 static LLVMValueRef load(struct translation *translation, ir_value node)
 {
     LLVMTypeRef type = translate_type(translation, node->type);
@@ -41,7 +31,7 @@ static LLVMValueRef load(struct translation *translation, ir_value node)
     LLVMValueRef value = LLVMBuildLoad2(translation->builder, type, pointer, "");
     LLVMSetAlignment(value, (unsigned)alignment);
     if (node->access == IR_READ_ONLY)
-        attach(translation, value, "invariant.load", NULL);
+        translate_attach(translation, value, "invariant.load", translate_tuple(translation, NULL, NULL, 0));
     return value;
 }
 
@@ -57,7 +47,7 @@ static LLVMValueRef store(struct translation *translation, ir_value node)
     LLVMValueRef instruction = LLVMBuildStore(translation->builder, value, pointer);
     if (node->access == IR_STREAMING) {
         alignment = (int)int_min(ir_type_bytes(type), target_vector_bits(translation->target) / 8);
-        attach(translation, instruction, "nontemporal", translate_int32(translation, 1));
+        translate_attach(translation, instruction, "nontemporal", translate_tuple(translation, NULL, (int[]){1}, 1));
     }
     LLVMSetAlignment(instruction, (unsigned)alignment);
     return instruction;

@@ -16,6 +16,9 @@ enum { MOST_NODES_TO_INLINE = 2000 };
 /* A fetch window of current x86 cores. More would mean more padding to run through on entering a short loop. */
 enum { LOOP_ALIGNMENT = 32 };
 
+/* Long enough that LLVM moves a rare branch out of line, and spills there first. */
+enum { RARE_ODDS = 2000 };
+
 struct construct {
     struct construct *outer;
     int position; /* of its opener, in the listing */
@@ -164,17 +167,12 @@ static LLVMValueRef begin_loop(struct translation *translation, ir_value node, i
 
 static void align_loop(const struct translation *translation, LLVMValueRef branch)
 {
-    static const char KIND[] = "llvm.loop";
-    static const char HINT[] = "llvm.loop.align";
-    LLVMContextRef context = translation->context;
-    LLVMMetadataRef hint[] = {LLVMMDStringInContext2(context, HINT, strlen(HINT)),
-                              LLVMValueAsMetadata(translate_int32(translation, LOOP_ALIGNMENT))};
     /* A loop's metadata starts with itself. */
-    LLVMMetadataRef items[] = {LLVMTemporaryMDNode(context, NULL, 0), LLVMMDNodeInContext2(context, hint, 2)};
-    LLVMMetadataRef loop = LLVMMDNodeInContext2(context, items, 2);
+    LLVMMetadataRef items[] = {LLVMTemporaryMDNode(translation->context, NULL, 0),
+                               translate_tuple(translation, "llvm.loop.align", (int[]){LOOP_ALIGNMENT}, 1)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(translation->context, items, 2);
     LLVMMetadataReplaceAllUsesWith(items[0], loop);
-    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(context, KIND, (unsigned)strlen(KIND)),
-                    LLVMMetadataAsValue(context, loop));
+    translate_attach(translation, branch, "llvm.loop", loop);
 }
 
 static void end_loop(struct translation *translation, ir_value node, struct construct *loop)
@@ -205,8 +203,11 @@ static void begin_if(struct translation *translation, ir_value node, int positio
     branch->body = new_block(translation);
     branch->skipped = new_block(translation);
     branch->after = new_block(translation);
-    LLVMBuildCondBr(translation->builder, translate_value(translation, node->operands[0]), branch->body,
-                    branch->skipped);
+    LLVMValueRef condition = translate_value(translation, node->operands[0]);
+    LLVMValueRef jump = LLVMBuildCondBr(translation->builder, condition, branch->body, branch->skipped);
+    if (node->number)
+        translate_attach(translation, jump, "prof",
+                         translate_tuple(translation, "branch_weights", (int[]){1, RARE_ODDS}, 2));
     enter_block(translation, branch->body);
 }
 

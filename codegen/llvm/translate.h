@@ -42,6 +42,11 @@ LLVMValueRef translate_int32(const struct translation *translation, int value);
 LLVMValueRef translate_intrinsic(struct translation *translation, const char *name, LLVMTypeRef *overloads,
                                  int overload_count, LLVMValueRef *arguments, int argument_count);
 
+/* Metadata: the name, unless it is NULL, then the numbers. */
+LLVMMetadataRef translate_tuple(const struct translation *translation, const char *name, const int *numbers, int count);
+void translate_attach(const struct translation *translation, LLVMValueRef instruction, const char *kind,
+                      LLVMMetadataRef metadata);
+
 /* Tables and stack slots, as the IR promises; and functions, so that a loop lies in the same cache lines when it is
  * linked into a program as when it was timed. */
 enum { CACHE_LINE_BYTES = 64 };

@@ -1,4 +1,4 @@
-/* Types, constants and intrinsics. */
+/* Types, constants, intrinsics and metadata. */
 #include <assert.h>
 #include <string.h>
 
@@ -78,4 +78,22 @@ LLVMValueRef translate_intrinsic(struct translation *translation, const char *na
     LLVMValueRef callee = LLVMGetIntrinsicDeclaration(translation->module, id, overloads, (size_t)overload_count);
     return LLVMBuildCall2(translation->builder, LLVMGlobalGetValueType(callee), callee, arguments,
                           (unsigned)argument_count, "");
+}
+
+LLVMMetadataRef translate_tuple(const struct translation *translation, const char *name, const int *numbers, int count)
+{
+    LLVMMetadataRef *items = ARENA_NEW(translation->arena, LLVMMetadataRef, count + 1);
+    size_t length = 0;
+    if (name)
+        items[length++] = LLVMMDStringInContext2(translation->context, name, strlen(name));
+    for (int i = 0; i < count; i++)
+        items[length++] = LLVMValueAsMetadata(translate_int32(translation, numbers[i]));
+    return LLVMMDNodeInContext2(translation->context, items, length);
+}
+
+void translate_attach(const struct translation *translation, LLVMValueRef instruction, const char *kind,
+                      LLVMMetadataRef metadata)
+{
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(translation->context, kind, (unsigned)strlen(kind)),
+                    LLVMMetadataAsValue(translation->context, metadata));
 }

@@ -115,6 +115,20 @@ Test(instructions, of_a_loop_are_aligned_not_unrolled_and_free_of_invariants)
     fixture_close(&f);
 }
 
+Test(instructions, of_a_rare_branch_lie_after_the_return)
+{
+    struct fixture f = fixture_open(fixture_target("cpu:haswell"));
+    ir_if_rarely_begin(f.ir, ir_binary(f.ir, IR_LESS, f.n, f.m), NULL, 0);
+    ir_fence(f.ir);
+    ir_if_end(f.ir, NULL);
+    fixture_store(&f, 0, f.n);
+    fixture_end(&f, NULL);
+    const char *assembly = jit_assembly(f.arena, f.ir);
+    const char *end = strstr(assembly, "retq");
+    cr_expect(end && strstr(end, "sfence"), "%s", assembly);
+    fixture_close(&f);
+}
+
 static struct text compile(struct llvm *llvm, const struct fixture *f)
 {
     struct text object = {.arena = f->arena};
