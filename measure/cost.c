@@ -1,0 +1,71 @@
+#include "measure/cost.h"
+
+#include <math.h>
+
+#include "base/integer.h"
+#include "ops/reference/reference.h"
+
+/* Caches don't evict in strict order of age, and virtual machines understate their size. */
+enum { ROTATION_CACHES = 2, LEAST_ROTATION_BYTES = 64 << 20 };
+
+/* Each is far above what a poor kernel on a slow machine needs, since a false timeout loses a candidate, and a true one
+ * is a compiler's bug, and rare. */
+static const double LEAST_TIMEOUT = 1, SECONDS_A_BYTE = 20e-9, SECONDS_AN_OPERATION = 100e-9, TIMES_THE_BEST = 100;
+
+double cost_operations(const struct graph *graph, const int64_t *sizes)
+{
+    double operations = 0;
+    for (int i = 0; i < graph->node_count; i++) {
+        const struct node *node = graph->nodes[i];
+        int64_t terms = 1;
+        if (node->kind == NODE_MATMUL) {
+            struct shape left = node->operands[0]->shape;
+            terms += extent_value(left.extents[left.rank - 1], sizes);
+        }
+        operations += (double)shape_elements_at(node->shape, sizes) * (double)terms;
+    }
+    return operations;
+}
+
+static double node_bytes(const struct graph *graph, const struct node *node)
+{
+    return (double)shape_elements_at(node->shape, graph->tuned) * dtype_bytes(node->type);
+}
+
+/* An updated input counts twice, since its original is kept. */
+static double tensors_bytes(const struct graph *graph)
+{
+    double bytes = 0;
+    for (int i = 0; i < graph_tensor_count(graph); i++)
+        bytes += node_bytes(graph, graph_tensor(graph, i));
+    for (int i = 0; i < graph->updated_count; i++)
+        bytes += node_bytes(graph, graph->inputs[graph->updated[i]].node);
+    return bytes;
+}
+
+int64_t cost_rotation_bytes(const struct host *host)
+{
+    return int_max(ROTATION_CACHES * host->all_cache_bytes, LEAST_ROTATION_BYTES);
+}
+
+int cost_capacity(const struct graph *graph, enum cache_mode cache, const struct host *host, struct error *error)
+{
+    /* At most: the usual reference and a hostile one; and tensors to check in, to compare with, and to time in. */
+    double needed = 2 * reference_bytes(graph, graph->tuned) + 3 * tensors_bytes(graph)
+                    + (cache == CACHE_COLD ? (double)cost_rotation_bytes(host) : 0);
+    int capacity = (int)fmin((double)host->memory_bytes / (needed + 1), HOST_MAX_CPUS);
+    if (capacity == 0)
+        error_format(error, ERROR_INPUT,
+                     "checking and timing this workload needs about %.1f GB of memory, but %.1f GB is available; tune "
+                     "a smaller shape, or use a larger machine",
+                     needed * 1e-9, (double)host->memory_bytes * 1e-9);
+    return capacity;
+}
+
+double cost_timeout(const struct graph *graph, const struct host *host, double best)
+{
+    /* A check does on one core what the best kernel did on all. */
+    double running = best > 0 ? TIMES_THE_BEST * best * host->target.threads
+                              : SECONDS_AN_OPERATION * cost_operations(graph, graph->tuned);
+    return LEAST_TIMEOUT + SECONDS_A_BYTE * tensors_bytes(graph) + running;
+}

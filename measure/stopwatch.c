@@ -1,0 +1,119 @@
+#include "measure/stopwatch.h"
+
+#include <math.h>
+
+/* Times are in seconds. Threads that sleep take far longer to reach their pace than caches do. */
+static const double WARM_UP = 100e-6, THREADED_WARM_UP = 500e-6;
+
+/* About a thousand readings of the clock. */
+static const double BATCH = 40e-6;
+
+/* Beside a call this long, cold caches and sleeping threads hardly count, and a warm-up would only double the cost. */
+static const double LONG_CALL = 10e-3;
+
+static const double TRIAL_SECONDS = 600e-6, LONGEST_TRIAL = 0.2;
+enum { LEAST_TRIAL_SAMPLES = 3 };
+
+/* Noise only adds time, so it is the fastest sample that must be this many times too slow. One sample may have been
+ * interrupted, unless it is too long for that to explain. */
+static const double LOSES_AFTER_ONE = 2, LOSES_AFTER_TWO = 1.3, LONG_SAMPLE = 1e-3;
+
+/* A race runs over its time, up to a point, for the rounds that timing_beats needs to tell close rivals apart. */
+enum { LEAST_ROUNDS = 2, WANTED_ROUNDS = 5, MOST_OVERRUN = 3, BATCHES_A_TURN = 9 };
+
+/* One contestant's turn at the stopwatch. */
+struct turn {
+    const struct stopwatch *stopwatch;
+    int contestant;
+    int64_t calls; /* in a batch */
+    double spent;
+    struct timing *timing;
+};
+
+static double run_batch(struct turn *turn)
+{
+    double seconds = turn->stopwatch->run(turn->stopwatch->context, turn->contestant, turn->calls);
+    turn->spent += seconds;
+    return seconds / (double)turn->calls;
+}
+
+static void add_sample(struct timing *timing, double seconds)
+{
+    timing->samples[timing->sample_count++] = seconds;
+}
+
+/* Sets the calls in a batch of about `batch` seconds. A long first call is kept as a sample. */
+static void warm_up(struct turn *turn, double batch)
+{
+    turn->calls = 1;
+    turn->timing->sample_count = 0;
+    double call = run_batch(turn);
+    if (call >= LONG_CALL)
+        add_sample(turn->timing, call);
+    /* A first call may have paid for page faults, or a thread's start, so it is no part of the warm-up. */
+    double warm = turn->spent + (turn->stopwatch->threaded ? THREADED_WARM_UP : WARM_UP);
+    while (call < LONG_SAMPLE && turn->spent < warm) {
+        turn->calls = (int64_t)ceil(BATCH / call);
+        call = run_batch(turn);
+    }
+    turn->calls = (int64_t)ceil(batch / call);
+}
+
+static bool clearly_loses(const struct timing *timing, double to_beat)
+{
+    double fastest = INFINITY;
+    for (int i = 0; i < timing->sample_count; i++)
+        fastest = fmin(fastest, timing->samples[i]);
+    if (to_beat <= 0 || timing->sample_count == 0)
+        return false;
+    if (timing->sample_count == 1)
+        return fastest >= LONG_SAMPLE && fastest > LOSES_AFTER_ONE * to_beat;
+    return fastest > LOSES_AFTER_TWO * to_beat;
+}
+
+bool stopwatch_trial(const struct stopwatch *stopwatch, double to_beat, struct timing *timing)
+{
+    struct turn turn = {.stopwatch = stopwatch, .timing = timing};
+    warm_up(&turn, BATCH);
+    double enough = turn.spent + TRIAL_SECONDS;
+    bool lost;
+    while (!(lost = clearly_loses(timing, to_beat)) && timing->sample_count < TIMING_MAX_SAMPLES) {
+        if (timing->sample_count >= LEAST_TRIAL_SAMPLES ? turn.spent >= enough
+                                                        : timing->sample_count > 0 && turn.spent >= LONGEST_TRIAL)
+            break;
+        add_sample(timing, run_batch(&turn));
+    }
+    timing_summarize(timing);
+    return lost;
+}
+
+/* Adds the median of some batches to `timing`, and returns the seconds spent. */
+static double take_turn(const struct stopwatch *stopwatch, int contestant, double seconds, struct timing *timing)
+{
+    struct timing batches;
+    struct turn turn = {.stopwatch = stopwatch, .contestant = contestant, .timing = &batches};
+    warm_up(&turn, fmax(BATCH, seconds / BATCHES_A_TURN));
+    while (batches.sample_count == 0 || (turn.spent < seconds && batches.sample_count < TIMING_MAX_SAMPLES))
+        add_sample(&batches, run_batch(&turn));
+    timing_summarize(&batches);
+    add_sample(timing, batches.seconds);
+    return turn.spent;
+}
+
+void stopwatch_race(const struct stopwatch *stopwatch, int count, double seconds, struct timing *timings)
+{
+    for (int i = 0; i < count; i++)
+        timings[i] = (struct timing){0};
+    double spent = 0;
+    for (int round = 0; round < TIMING_MAX_SAMPLES; round++) {
+        if (round >= LEAST_ROUNDS && spent >= (round < WANTED_ROUNDS ? MOST_OVERRUN * seconds : seconds))
+            break;
+        /* Backwards every other round, so that none always follows the same rival, or gains from a steady drift. */
+        for (int i = 0; i < count; i++) {
+            int contestant = round % 2 ? count - 1 - i : i;
+            spent += take_turn(stopwatch, contestant, seconds / TIMING_MAX_SAMPLES / count, &timings[contestant]);
+        }
+    }
+    for (int i = 0; i < count; i++)
+        timing_summarize(&timings[i]);
+}

@@ -1,0 +1,23 @@
+/* Decides which calls to time, and for how long.
+ *
+ * A sample is a batch of calls, long enough that the clock's own cost is lost in it, and follows a warm-up that fills
+ * the caches and wakes the pool. The calls themselves go through `run`, so the rules can be tested without a clock. */
+#pragma once
+
+#include <stdint.h>
+
+#include "measure/timing.h"
+
+struct stopwatch {
+    /* Calls a contestant `calls` times, and returns the seconds that took, which are positive. */
+    double (*run)(void *context, int contestant, int64_t calls);
+    void *context;
+    bool threaded; /* some contestant uses the pool */
+};
+
+/* Times contestant 0 for about a millisecond, or three calls. Returns whether it stopped sooner, being clearly slower
+ * than `to_beat`, which is 0 if there is nothing to beat. */
+bool stopwatch_trial(const struct stopwatch *stopwatch, double to_beat, struct timing *timing);
+
+/* Times the contestants in turn, round after round, for about `seconds`. Each gets a sample from every round. */
+void stopwatch_race(const struct stopwatch *stopwatch, int count, double seconds, struct timing *timings);

@@ -1,0 +1,30 @@
+/* Frames on a stream of bytes: "TTwk", a little-endian 32-bit length, and that many bytes.
+ *
+ * Waiting for the stream also watches a second descriptor, and gives up when that is hung up. This is how a tuner's
+ * thread is cancelled, and how a worker that waits for a kernel learns that its tuner has gone. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct wire {
+    int input, output;
+    int watched;     /* or -1 */
+    double deadline; /* by clock_seconds, or 0 for none */
+};
+
+enum wire_status {
+    WIRE_OK,
+    WIRE_CLOSED,    /* the other end has gone */
+    WIRE_ABANDONED, /* `watched` was hung up */
+    WIRE_LATE,
+    WIRE_GARBLED, /* with `error` set */
+};
+
+enum wire_status wire_send(const struct wire *wire, const struct text *frame);
+
+/* Fills an empty `frame`, in its arena. */
+enum wire_status wire_receive(const struct wire *wire, struct text *frame, struct error *error);
+
+/* Waits up to `milliseconds` for the other end of a pipe or socket to close. Safe in a signal handler. */
+bool wire_hung_up(int descriptor, int milliseconds);

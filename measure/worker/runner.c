@@ -1,0 +1,208 @@
+#include "measure/worker/runner.h"
+
+#include <math.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/integer.h"
+#include "measure/cost.h"
+#include "measure/loader.h"
+#include "measure/stopwatch.h"
+#include "measure/worker/load.h"
+#include "measure/workset.h"
+#include "runtime/runtime.h"
+
+/* A timeout counts processor time, so that a busy machine does not fail a kernel. This many times as much on the wall
+ * clock ends one that sleeps for ever. */
+enum { WALL_TIMEOUTS = 10 };
+static const double SHORTEST_TIMER = 1e-6, LONGEST_TIMER = 1e8;
+
+/* These make several calls and passes over memory, which a tight --timeout was not meant for. */
+enum { THOROUGH_TIMEOUTS = 10, CALIBRATION_ALLOWANCE = 5 };
+
+struct runner {
+    const struct stage *stage;
+    struct workset *workset;
+    /* Of the request in hand: */
+    const struct request *request;
+    struct reply *reply;
+    struct loaded **loaded;
+    int threads;
+};
+
+/* Set once, since a signal handler takes no argument of ours. */
+static const struct stage *handler_stage;
+
+/* A kernel holds no lock of the C library, so formatting is safe here. */
+static void report_fault(int number, siginfo_t *details, void *context)
+{
+    (void)context;
+    struct last_words *words = handler_stage->last_words;
+    words->signal = number;
+    if (number == SIGSEGV && !checker_locate(handler_stage->usual, details->si_addr, &words->place)
+        && handler_stage->unusual)
+        checker_locate(handler_stage->unusual, details->si_addr, &words->place);
+    _exit(1);
+}
+
+static void handle_signals(const struct stage *stage)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+    handler_stage = stage;
+    for (int i = 0; i < COUNT_OF(faults); i++)
+        sigaction(faults[i], &(struct sigaction){.sa_sigaction = report_fault, .sa_flags = SA_SIGINFO}, NULL);
+    signal(SIGALRM, SIG_DFL);
+    signal(SIGPROF, SIG_DFL);
+}
+
+/* 0 stops it. */
+static void set_timer(int timer, double seconds)
+{
+    int64_t microseconds = seconds > 0 ? llround(fmin(fmax(seconds, SHORTEST_TIMER), LONGEST_TIMER) * 1e6) : 0;
+    setitimer(timer, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}}, NULL);
+}
+
+/* From now on a crash is this candidate's, and so is a timeout after `seconds`. */
+static void hold_responsible(const struct runner *runner, int candidate, double seconds)
+{
+    set_timer(ITIMER_PROF, seconds * runner->threads);
+    set_timer(ITIMER_REAL, seconds * WALL_TIMEOUTS);
+    runner->stage->last_words->candidate = candidate;
+}
+
+static void hold_nobody_responsible(const struct runner *runner)
+{
+    hold_responsible(runner, -1, 0);
+}
+
+static void blame(const struct runner *runner, int candidate, const char *reason)
+{
+    runner->reply->culprit = candidate;
+    runner->reply->trial_count = 1;
+    trial_fail(&runner->reply->trials[0], TRIAL_WRONG, "%s", reason);
+}
+
+static void check(const struct runner *runner)
+{
+    struct check_case check = runner->request->check;
+    struct checker *checker = case_is_usual(check) ? runner->stage->usual : runner->stage->unusual;
+    const struct tensortune_code *code = loader_code(runner->loaded[0]);
+    struct error error;
+    hold_responsible(runner, 0, runner->request->timeout * (check.thorough ? THOROUGH_TIMEOUTS : 1));
+    bool right = (check.thorough ? checker_check_thoroughly : checker_check)(checker, code, &error);
+    hold_nobody_responsible(runner);
+    if (!right)
+        blame(runner, 0, error.message);
+    else if (check.thorough && case_is_usual(check))
+        runner->reply->trials[0].deviation = checker_deviation(checker);
+}
+
+static double run_contestant(void *context, int contestant, int64_t calls)
+{
+    struct runner *runner = context;
+    hold_responsible(runner, contestant, runner->request->timeout);
+    double seconds = workset_run(runner->workset, loader_code(runner->loaded[contestant]), calls);
+    if (seconds < 0)
+        blame(runner, contestant, "it found no memory for its scratch buffers");
+    return fabs(seconds);
+}
+
+static bool ensure_workset(struct runner *runner)
+{
+    const struct stage *stage = runner->stage;
+    if (runner->workset)
+        return true;
+    int64_t rotation = runner->request->cache == CACHE_COLD ? cost_rotation_bytes(&stage->host) : 0;
+    runner->workset = workset_create(stage->graph, checker_inputs(stage->usual), rotation, &runner->reply->error);
+    if (!runner->workset)
+        return false;
+    hold_responsible(runner, 0, runner->request->timeout + CALIBRATION_ALLOWANCE);
+    workset_calibrate(runner->workset, loader_code(runner->loaded[0]));
+    hold_nobody_responsible(runner);
+    return true;
+}
+
+static void time_candidates(struct runner *runner, struct arena *arena, const int *cpus, int cpu_count)
+{
+    const struct request *request = runner->request;
+    struct reply *reply = runner->reply;
+    struct stopwatch stopwatch = {run_contestant, runner, runner->threads > 1};
+    struct timing *timings = ARENA_NEW(arena, struct timing, request->candidate_count);
+    if (request->kind == REQUEST_TIME) {
+        reply->trials[0].stopped_early = stopwatch_trial(&stopwatch, request->seconds, timings);
+    } else {
+        struct load before = load_read(cpus, cpu_count);
+        stopwatch_race(&stopwatch, request->candidate_count, request->seconds, timings);
+        reply->busy = load_was_busy(before, load_read(cpus, cpu_count), cpu_count);
+    }
+    hold_nobody_responsible(runner);
+    for (int i = 0; reply->culprit < 0 && i < request->candidate_count; i++)
+        reply->trials[i].timing = timings[i];
+}
+
+static bool load_candidates(const struct runner *runner)
+{
+    for (int i = 0; i < runner->request->candidate_count; i++) {
+        const struct candidate *candidate = &runner->request->candidates[i];
+        struct error error;
+        runner->loaded[i] = loader_load(candidate->object, candidate->object_bytes, candidate->symbol, &error);
+        if (!runner->loaded[i]) {
+            blame(runner, i, error.message);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void run_pinned(struct runner *runner, struct arena *arena)
+{
+    const struct stage *stage = runner->stage;
+    const struct request *request = runner->request;
+    const int *cpus = request->cpu_count ? request->cpus : stage->cpus;
+    int cpu_count = request->cpu_count ? request->cpu_count : stage->cpu_count;
+    runner->threads = 1;
+    if (request->kind != REQUEST_CHECK || request->check.thorough)
+        for (int i = 0; i < request->candidate_count; i++)
+            runner->threads = (int)int_max(runner->threads, int_min(request->candidates[i].threads, cpu_count));
+    /* Where pinning is forbidden, the lease still leaves as many cores free. */
+    tensortune_pin_threads(cpus, runner->threads);
+    if (request->kind == REQUEST_CHECK)
+        check(runner);
+    else if (ensure_workset(runner))
+        time_candidates(runner, arena, cpus, cpu_count);
+    /* The next request may come with other cores, while these are in use. */
+    tensortune_rest();
+    host_pin(stage->cpus, stage->cpu_count);
+}
+
+static bool serve_request(struct runner *runner, const struct wire *wire, struct arena *arena)
+{
+    struct request *request = ARENA_NEW(arena, struct request, 1);
+    struct error error;
+    if (protocol_receive_request(wire, arena, request, &error) != WIRE_OK)
+        return false;
+    int count = request->candidate_count;
+    runner->request = request;
+    runner->reply = ARENA_NEW(arena, struct reply, 1);
+    *runner->reply =
+        (struct reply){.culprit = -1, .trial_count = count, .trials = ARENA_NEW(arena, struct trial, count)};
+    runner->loaded = ARENA_NEW(arena, struct loaded *, count);
+    if (load_candidates(runner))
+        run_pinned(runner, arena);
+    for (int i = 0; i < count; i++)
+        loader_unload(runner->loaded[i]);
+    return protocol_send_reply(wire, arena, runner->reply) == WIRE_OK;
+}
+
+void runner_serve(const struct stage *stage, int socket)
+{
+    struct runner runner = {.stage = stage};
+    struct wire wire = {.input = socket, .output = socket, .watched = -1};
+    handle_signals(stage);
+    for (bool served = true; served;) {
+        struct arena *arena = arena_create();
+        served = serve_request(&runner, &wire, arena);
+        arena_destroy(arena);
+    }
+    _exit(0);
+}

@@ -1,0 +1,257 @@
+#include "measure/worker/server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "measure/cost.h"
+#include "measure/process.h"
+#include "measure/worker/runner.h"
+
+/* How often a long computation looks whether the tuner is still there. */
+enum { WATCH_MICROSECONDS = 20000 };
+
+/* As much as the tuner has for parsing the deepest expression allowed. */
+enum { STACK_BYTES = 64 << 20 };
+
+struct server {
+    struct stage stage;
+    struct process runner;
+
+    /* What the stage was set for. */
+    struct arena *arena;
+    const char *key;
+    uint64_t seed;
+    enum cache_mode cache;
+    enum input_kind unusual_kind;
+    int64_t *unusual_named;
+};
+
+/* Returns its wait status. One that has died already keeps its own cause of death. */
+static int stop_runner(struct server *server)
+{
+    int status = 0;
+    if (!server->runner.id)
+        return status;
+    kill(server->runner.id, SIGKILL);
+    while (waitpid(server->runner.id, &status, 0) < 0 && errno == EINTR)
+        continue;
+    close(server->runner.socket);
+    server->runner = (struct process){0};
+    return status;
+}
+
+static bool start_runner(struct server *server, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        return error_set(error, ERROR_FAILED, "the worker can't make a socket: %s", strerror(errno));
+    *server->stage.last_words = (struct last_words){.candidate = -1};
+    pid_t id = fork();
+    if (id == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        close(STDIN_FILENO);
+        close(STDOUT_FILENO);
+        close(ends[0]);
+        runner_serve(&server->stage, ends[1]);
+    }
+    int failure = errno;
+    close(ends[1]);
+    if (id < 0) {
+        close(ends[0]);
+        return error_set(error, ERROR_FAILED, "the worker can't start a process for kernels: %s", strerror(failure));
+    }
+    server->runner = (struct process){id, ends[0]};
+    return true;
+}
+
+static void forget_workload(struct server *server)
+{
+    stop_runner(server);
+    checker_destroy(server->stage.usual);
+    checker_destroy(server->stage.unusual);
+    arena_destroy(server->arena);
+    server->stage.usual = server->stage.unusual = NULL;
+    server->arena = NULL;
+}
+
+static void leave_if_alone(int number)
+{
+    (void)number;
+    int saved = errno;
+    if (wire_hung_up(STDIN_FILENO, 0))
+        _exit(0);
+    errno = saved;
+}
+
+/* The reference may take minutes, and has no way to be stopped, so a timer watches the tuner meanwhile. */
+static struct checker *make_checker(const struct stage *stage, const struct request *request, struct check_case check,
+                                    struct error *error)
+{
+    const struct timeval period = {.tv_usec = WATCH_MICROSECONDS};
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+    if (request->cpu_count)
+        host_pin(request->cpus, request->cpu_count);
+    struct checker *checker = checker_create(stage->graph, check.named, check.kind, request->seed, error);
+    host_pin(stage->cpus, stage->cpu_count);
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    return checker;
+}
+
+static bool ensure_workload(struct server *server, const struct request *request, struct error *error)
+{
+    struct stage *stage = &server->stage;
+    if (stage->usual && strcmp(server->key, request->key) == 0 && server->seed == request->seed
+        && server->cache == request->cache)
+        return true;
+    forget_workload(server);
+    server->arena = arena_create();
+    server->key = arena_string(server->arena, request->key);
+    server->seed = request->seed;
+    server->cache = request->cache;
+    stage->host.memory_bytes = host_available_memory();
+    stage->graph = graph_from_key(server->arena, server->key, error);
+    if (!stage->graph || cost_capacity(stage->graph, request->cache, &stage->host, error) == 0)
+        return false;
+    server->unusual_named = ARENA_NEW(server->arena, int64_t, stage->graph->named_size_count);
+    stage->usual = make_checker(stage, request, (struct check_case){0}, error);
+    return stage->usual != NULL;
+}
+
+static bool ensure_case(struct server *server, const struct request *request, struct error *error)
+{
+    struct stage *stage = &server->stage;
+    struct check_case check = request->check;
+    if (case_is_usual(check))
+        return true;
+    if (check.named && request->named_count != stage->graph->named_size_count)
+        return error_set(error, ERROR_FAILED, "a request has %d sizes, but its workload has %d", request->named_count,
+                         stage->graph->named_size_count);
+    size_t named_bytes = (size_t)stage->graph->named_size_count * sizeof(int64_t);
+    const int64_t *named = check.named ? check.named : stage->graph->tuned;
+    if (stage->unusual && server->unusual_kind == check.kind
+        && (named_bytes == 0 || memcmp(server->unusual_named, named, named_bytes) == 0))
+        return true;
+    stop_runner(server);
+    checker_destroy(stage->unusual);
+    server->unusual_kind = check.kind;
+    if (named_bytes > 0)
+        memcpy(server->unusual_named, named, named_bytes);
+    stage->unusual = make_checker(stage, request, check, error);
+    return stage->unusual != NULL;
+}
+
+static bool ensure_runner(struct server *server, struct error *error)
+{
+    if (server->runner.id && wire_hung_up(server->runner.socket, 0))
+        stop_runner(server);
+    return server->runner.id || start_runner(server, error);
+}
+
+static void explain_death(struct server *server, struct arena *arena, const struct request *request,
+                          struct reply *reply)
+{
+    int status = stop_runner(server);
+    const struct last_words *words = server->stage.last_words;
+    char cause[32];
+    if (words->signal)
+        process_describe_signal(words->signal, cause, sizeof cause);
+    else
+        process_describe_end(status, cause, sizeof cause);
+    *reply = (struct reply){.culprit = words->candidate, .trial_count = 1, .trials = ARENA_NEW(arena, struct trial, 1)};
+    if (reply->culprit < 0)
+        error_format(&reply->error, ERROR_FAILED, "the worker's process for kernels ended with %s while it ran none",
+                     cause);
+    else if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGPROF || WTERMSIG(status) == SIGALRM))
+        trial_fail(reply->trials, TRIAL_TIMEOUT, "it was still running after %.3g s (--timeout sets that limit)",
+                   request->timeout);
+    else if (words->place.kind != ERROR_NONE)
+        trial_fail(reply->trials, TRIAL_CRASHED, "it raised %s %s", cause, words->place.message);
+    else
+        trial_fail(reply->trials, TRIAL_CRASHED, "it ended with %s", cause);
+}
+
+/* False if the tuner has gone. */
+static bool answer(struct server *server, struct arena *arena, const struct request *request, struct reply *reply)
+{
+    *reply = (struct reply){.culprit = -1};
+    if (!ensure_workload(server, request, &reply->error) || !ensure_case(server, request, &reply->error)
+        || request->candidate_count == 0 || !ensure_runner(server, &reply->error))
+        return true;
+    struct wire wire = {.input = server->runner.socket, .output = server->runner.socket, .watched = STDIN_FILENO};
+    struct error garbled;
+    enum wire_status status = protocol_send_request(&wire, arena, request);
+    if (status == WIRE_OK)
+        status = protocol_receive_reply(&wire, arena, reply, &garbled);
+    if (status == WIRE_ABANDONED)
+        return false;
+    if (status != WIRE_OK)
+        explain_death(server, arena, request, reply);
+    else if (reply->culprit >= 0)
+        stop_runner(server); /* a wrong kernel may have damaged anything in it */
+    return true;
+}
+
+static void list_cpus(struct stage *stage)
+{
+    struct core cores[HOST_MAX_CPUS];
+    int count = host_cores(cores);
+    for (int k = 0; k < CORE_MAX_CPUS; k++)
+        for (int i = 0; i < count; i++)
+            if (k < cores[i].cpu_count)
+                stage->cpus[stage->cpu_count++] = cores[i].cpus[k];
+}
+
+static void set_up_process(void)
+{
+    struct rlimit stack;
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur < STACK_BYTES) {
+        stack.rlim_cur = stack.rlim_max < STACK_BYTES ? stack.rlim_max : STACK_BYTES;
+        setrlimit(RLIMIT_STACK, &stack);
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = leave_if_alone, .sa_flags = SA_RESTART}, NULL);
+    signal(SIGCHLD, SIG_DFL); /* if it came ignored, the runner's cause of death would be lost */
+}
+
+static enum wire_status serve(struct server *server, struct error *error)
+{
+    const struct wire tuner = {.input = STDIN_FILENO, .output = STDOUT_FILENO, .watched = -1};
+    struct arena *arena = arena_create();
+    enum wire_status status = protocol_send_greeting(&tuner, arena, &server->stage.host);
+    while (status == WIRE_OK) {
+        arena_destroy(arena);
+        arena = arena_create();
+        struct request request;
+        struct reply reply;
+        status = protocol_receive_request(&tuner, arena, &request, error);
+        if (status == WIRE_OK)
+            status = answer(server, arena, &request, &reply) ? protocol_send_reply(&tuner, arena, &reply) : WIRE_CLOSED;
+    }
+    arena_destroy(arena);
+    return status;
+}
+
+bool server_run(struct error *error)
+{
+    struct server server = {0};
+    void *shared = mmap(NULL, sizeof(struct last_words), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return error_set(error, ERROR_FAILED, "can't map shared memory: %s", strerror(errno));
+    server.stage.last_words = shared;
+    host_describe(&server.stage.host);
+    list_cpus(&server.stage);
+    set_up_process();
+
+    enum wire_status status = serve(&server, error);
+    forget_workload(&server);
+    munmap(shared, sizeof(struct last_words));
+    return status != WIRE_GARBLED;
+}

@@ -1,0 +1,27 @@
+/* The tensors that kernels are timed on, laid out as a caller's would be.
+ *
+ *     struct workset *workset = workset_create(graph, inputs, 0, error);
+ *     workset_calibrate(workset, code);
+ *     double seconds = workset_run(workset, code, 100) / 100;
+ *
+ * To time cold, it holds many copies, and each call takes another. Inputs that are updated in place drift as calls
+ * repeat, perhaps into subnormals, which are slow. So they are restored, off the clock, as often as that takes. */
+#pragma once
+
+#include "ops/graph.h"
+#include "runtime/kernel.h"
+
+struct workset;
+
+/* Holds as many copies as fill `rotation_bytes`, and at least one. The graph and `inputs`, the data of each input, must
+ * outlive it. NULL, with `error` set, if memory is short. */
+struct workset *workset_create(const struct graph *graph, void *const *inputs, int64_t rotation_bytes,
+                               struct error *error);
+void workset_destroy(struct workset *workset);
+
+/* Learns from a right kernel which parts of the inputs change, and how many calls they stay sane for. Call it before
+ * workset_run. Only the first call does anything. */
+void workset_calibrate(struct workset *workset, const struct tensortune_code *code);
+
+/* Makes `calls` calls through the runtime, and returns their seconds in all. Negative if one had no memory. */
+double workset_run(struct workset *workset, const struct tensortune_code *code, int64_t calls);

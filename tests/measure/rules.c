@@ -1,0 +1,278 @@
+/* What is checked and timed, and how times are compared. The times here are made up, and no clock is read. */
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/integer.h"
+#include "base/random.h"
+#include "measure/cases.h"
+#include "measure/checker.h"
+#include "measure/cost.h"
+#include "measure/stopwatch.h"
+#include "measure/worker/load.h"
+#include "measure/workset.h"
+#include "ops/workload.h"
+
+static struct arena *arena;
+static struct error error;
+
+static void set_up(void)
+{
+    arena = arena_create();
+}
+
+static void tear_down(void)
+{
+    arena_destroy(arena);
+}
+
+TestSuite(checking, .init = set_up, .fini = tear_down);
+TestSuite(workset, .init = set_up, .fini = tear_down);
+
+static const struct graph *parse(const char *expr, const char *inputs, const char *dims)
+{
+    const struct graph *graph = graph_parse(arena, expr, inputs, dims, &error);
+    cr_assert(graph, "%s", error.message);
+    return graph;
+}
+
+/* A kernel of one chunk, which is whatever `body` is. */
+static void (*body)(void *const *tensors);
+static int calls;
+
+static int32_t plan(const int64_t *sizes, struct tensortune_needs *needs)
+{
+    (void)sizes;
+    *needs = (struct tensortune_needs){.phases = 1, .threads = 1};
+    return TENSORTUNE_OK;
+}
+
+static int64_t chunks(const int64_t *sizes, int64_t phase)
+{
+    (void)sizes, (void)phase;
+    return 1;
+}
+
+static int32_t run(void *const *tensors, const int64_t *sizes, void *scratch, void *local, int64_t phase, int64_t chunk)
+{
+    (void)sizes, (void)scratch, (void)local, (void)phase, (void)chunk;
+    body(tensors);
+    calls++;
+    return TENSORTUNE_OK;
+}
+
+static const struct tensortune_code CODE = {plan, chunks, run};
+
+static bool passes(const struct graph *graph, void (*kernel)(void *const *), bool thoroughly)
+{
+    struct checker *checker = checker_create(graph, NULL, INPUTS_ORDINARY, 1, &error);
+    cr_assert(checker, "%s", error.message);
+    body = kernel;
+    bool right = (thoroughly ? checker_check_thoroughly : checker_check)(checker, &CODE, &error);
+    checker_destroy(checker);
+    return right;
+}
+
+static void do_nothing(void *const *tensors)
+{
+    (void)tensors;
+}
+
+static void shrink(void *const *tensors)
+{
+    *(float *)tensors[0] *= 0x1p-6F;
+}
+
+static void exp_by_turns(void *const *tensors)
+{
+    float exact = expf(*(float *)tensors[0]);
+    *(float *)tensors[1] = calls % 2 ? nextafterf(exact, 0) : exact;
+}
+
+Test(checking, an_unwritten_output_of_any_type_is_wrong)
+{
+    static const char *const exprs[] = {"x > 0", "x == x", "x != x", "astype(x, uint8) * 0", "argmax(x)", "x * nan"};
+    for (int i = 0; i < COUNT_OF(exprs); i++)
+        cr_expect_not(passes(parse(exprs[i], "x=1", NULL), do_nothing, false), "%s", exprs[i]);
+}
+
+Test(checking, every_call_starts_from_the_original_of_an_updated_input)
+{
+    const struct graph *graph = parse("x[...] = x * 0.015625", "x=1", NULL);
+    cr_expect(passes(graph, shrink, true), "%s", error.message);
+    cr_expect_not(passes(graph, do_nothing, false));
+}
+
+Test(checking, a_finalist_must_give_the_same_bits_each_time)
+{
+    const struct graph *graph = parse("exp(x)", "x=1", NULL);
+    cr_expect(passes(graph, exp_by_turns, false), "%s", error.message);
+    cr_expect_not(passes(graph, exp_by_turns, true));
+    cr_expect(strstr(error.message, "other bits"), "%s", error.message);
+}
+
+static const char *describe_cases(const char *expr, const char *inputs, const char *dims)
+{
+    const struct graph *graph = parse(expr, inputs, dims);
+    struct case_list list = cases_plan(arena, graph);
+    struct text text = {.arena = arena};
+    for (int i = 0; i < list.count; i++)
+        if (list.cases[i].named)
+            text_printf(&text, " %d", (int)list.cases[i].named[0]);
+        else
+            text_printf(&text, "%c", "ONEZT"[list.cases[i].kind]);
+    return text_string(&text);
+}
+
+Test(checking, a_large_workload_gets_fewer_cases)
+{
+    cr_expect_str_eq(describe_cases("x + 1", "x=n,8", "n=100"), "ONETZ 1 0 7 67 -1 101 203 99");
+    cr_expect_str_eq(describe_cases("x + 1", "x=100:int8", NULL), "OETZ");
+    cr_expect_str_eq(describe_cases("x + 1", "x=n,8", "n=10000000"), "ON 1 0 7 67 -1");
+    cr_expect_str_eq(describe_cases("x.T", "x=10000,10000", NULL), "O");
+}
+
+Test(checking, limits_follow_the_workload)
+{
+    const struct graph *small = parse("x + 1", "x=100", NULL), *large = parse("x + 1", "x=100000000", NULL);
+    struct host host = {.target.threads = 2, .memory_bytes = INT64_C(1) << 30};
+    cr_expect_gt(cost_timeout(large, &host, 0), cost_timeout(large, &host, 0.01));
+    cr_expect_gt(cost_timeout(large, &host, 0.01), cost_timeout(small, &host, 0.01));
+    cr_expect_gt(cost_capacity(small, CACHE_HOT, &host, &error), cost_capacity(small, CACHE_COLD, &host, &error));
+    cr_expect_eq(cost_capacity(large, CACHE_HOT, &host, &error), 0);
+    cr_expect(error.kind == ERROR_INPUT && strstr(error.message, "1.1 GB is available"), "%s", error.message);
+}
+
+enum { COPIES = 10 };
+static float least_seen = 1;
+static void *addresses[2 * COPIES];
+
+static void shrink_and_watch(void *const *tensors)
+{
+    least_seen = fminf(least_seen, *(float *)tensors[0]);
+    shrink(tensors);
+}
+
+static void note_address(void *const *tensors)
+{
+    cr_expect((uintptr_t)tensors[0] % 64 == 0 && (uintptr_t)tensors[1] % 64 == 0 && *(float *)tensors[0] == 1);
+    addresses[calls] = tensors[0];
+}
+
+static void run_workset(const char *expr, int64_t rotation_bytes, void (*kernel)(void *const *), int count)
+{
+    float one = 1;
+    struct workset *workset = workset_create(parse(expr, "x=1", NULL), (void *[]){&one}, rotation_bytes, &error);
+    cr_assert(workset);
+    body = kernel;
+    workset_calibrate(workset, &CODE);
+    calls = 0;
+    cr_expect_gt(workset_run(workset, &CODE, count), 0);
+    cr_expect_eq(calls, count);
+    workset_destroy(workset);
+}
+
+Test(workset, keeps_updated_inputs_from_drifting_into_subnormals)
+{
+    run_workset("x[...] = x * 0.015625", 0, shrink_and_watch, 1000);
+    run_workset("x[...] = x * 0.015625", 1000, shrink_and_watch, 1000);
+    cr_expect_gt(least_seen, 0x1p-60F);
+}
+
+Test(workset, uses_every_cold_copy_before_any_again)
+{
+    run_workset("x + 1", COPIES * 256, note_address, 2 * COPIES);
+    for (int i = 0; i < COPIES; i++) {
+        cr_expect_eq(addresses[i], addresses[i + COPIES]);
+        for (int k = 0; k < i; k++)
+            cr_expect_neq(addresses[i], addresses[k]);
+    }
+}
+
+/* A machine on which contestants take known times, with noise, and which slows down as it goes. */
+struct machine {
+    double seconds[3];
+    double noise, drift, interruption;
+    struct random random;
+    double now;
+    int64_t calls, batches;
+};
+
+static double run_on(void *context, int contestant, int64_t count)
+{
+    struct machine *machine = context;
+    double seconds = (double)count * machine->seconds[contestant] * (1 + machine->drift * machine->now)
+                     * (1 + machine->noise * random_unit(&machine->random));
+    seconds += machine->batches++ % 4 == 0 ? machine->interruption : 0;
+    machine->calls += count;
+    machine->now += seconds;
+    return seconds;
+}
+
+static bool time_on(struct machine *machine, double to_beat, struct timing *timing)
+{
+    return stopwatch_trial(&(struct stopwatch){.run = run_on, .context = machine}, to_beat, timing);
+}
+
+Test(stopwatch, times_a_tiny_kernel_in_batches_within_a_millisecond)
+{
+    struct machine machine = {.seconds = {20e-9}};
+    struct timing timing;
+    cr_expect_not(time_on(&machine, 20e-9, &timing));
+    cr_expect_float_eq(timing.seconds, 20e-9, 1e-12);
+    cr_expect(machine.calls > 1000 * machine.batches && machine.now < 1e-3);
+}
+
+Test(stopwatch, stops_a_clear_loser_after_a_run_or_two)
+{
+    struct timing timing;
+    struct machine hopeless = {.seconds = {0.05}}, slower = {.seconds = {0.03}}, close = {.seconds = {0.022}};
+    cr_expect(time_on(&hopeless, 0.02, &timing) && hopeless.calls == 1 && timing.seconds == 0.05);
+    cr_expect(time_on(&slower, 0.02, &timing) && slower.calls == 2);
+    cr_expect(!time_on(&close, 0.02, &timing) && close.calls == 3);
+}
+
+Test(stopwatch, does_not_take_an_interruption_for_a_loss)
+{
+    for (int first = 0; first < 4; first++) {
+        struct machine machine = {.seconds = {50e-6}, .interruption = 400e-6, .batches = first};
+        struct timing timing;
+        cr_expect_not(time_on(&machine, 50e-6, &timing));
+        cr_expect_float_eq(timing.seconds, 50e-6, 1e-9);
+    }
+}
+
+Test(stopwatch, a_race_tells_a_small_gain_from_noise_and_drift)
+{
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        struct machine machine = {.seconds = {10e-6, 10e-6, 9.5e-6}, .noise = 0.1, .drift = 2, .random = {seed}};
+        struct timing timings[3];
+        stopwatch_race(&(struct stopwatch){.run = run_on, .context = &machine}, 3, 0.2, timings);
+        cr_expect(timing_beats(&timings[2], &timings[0]) && !timing_beats(&timings[0], &timings[2]));
+        cr_expect(!timing_beats(&timings[0], &timings[1]) && !timing_beats(&timings[1], &timings[0]));
+        cr_expect(machine.now > 0.15 && machine.now < 0.25);
+    }
+}
+
+Test(stopwatch, a_race_of_slow_kernels_has_few_rounds_and_needs_a_clear_gain)
+{
+    struct machine machine = {.seconds = {1, 0.98, 0.9}};
+    struct timing timings[3];
+    stopwatch_race(&(struct stopwatch){.run = run_on, .context = &machine}, 3, 0.5, timings);
+    cr_expect_eq(machine.calls, 6);
+    cr_expect(timing_beats(&timings[2], &timings[0]) && !timing_beats(&timings[1], &timings[0]));
+}
+
+Test(stopwatch, summarizes_by_median_and_quartiles)
+{
+    struct timing timing = {.sample_count = 5, .samples = {100, 9, 10, 1, 11}};
+    timing_summarize(&timing);
+    cr_expect(timing.seconds == 10 && timing.spread == 0.1);
+}
+
+Test(stopwatch, a_machine_is_busy_when_others_use_its_cores)
+{
+    struct load before = {.wall = 10, .own = 1, .worked = 500};
+    cr_expect_not(load_was_busy(before, (struct load){.wall = 11, .own = 3, .worked = 502.01}, 2));
+    cr_expect(load_was_busy(before, (struct load){.wall = 11, .own = 2, .worked = 502}, 2));
+}

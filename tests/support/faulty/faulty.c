@@ -1,0 +1,28 @@
+#include "tests/support/faulty/faulty.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "ops/workload.h"
+
+const struct graph *faulty_graph(struct arena *arena, int64_t n)
+{
+    struct error error;
+    const struct graph *graph = graph_parse(arena, "abs(x)", "x=n,", arena_format(arena, "n=%" PRId64, n), &error);
+    assert(graph);
+    return graph;
+}
+
+struct candidate faulty_candidate(struct arena *arena, const char *name)
+{
+    FILE *file = fopen(strcmp(name, "caller") == 0 ? CALLER_OBJECT : KERNELS_OBJECT, "rb");
+    assert(file);
+    struct text object = {.arena = arena};
+    char block[4096];
+    while (!feof(file) && !ferror(file))
+        text_append(&object, block, fread(block, 1, sizeof block, file));
+    fclose(file);
+    return (struct candidate){object.bytes, object.length, name, strcmp(name, "threaded") == 0 ? 4 : 1};
+}
