@@ -45,6 +45,8 @@ enum option {
     OPTION_SHARED,
     OPTION_REQUIRE_TUNED,
     OPTION_NO_PORTABLE,
+    OPTION_MAN,
+    OPTION_COMPLETION,
     /* Of all commands. */
     OPTION_DB,
     OPTION_JSON,
@@ -81,10 +83,23 @@ void options_add(struct arena *arena, struct options *options, enum option optio
 const char *options_text(const struct options *options, enum option option);
 bool options_switch(const struct options *options, enum option option);
 
+/* "true" or "false" for a word such as "yes" or "0", else NULL. */
+const char *options_switch_text(const char *word);
+
 /* These leave `value` as it is if the option was not given. */
 bool options_integer(const struct options *options, enum option option, long long least, long long most,
                      long long *value, struct error *error);
 bool options_seconds(const struct options *options, enum option option, double *value, struct error *error);
+
+/* Sets `index` to the place of the option's value, in any letter case, among `count` words. */
+bool options_word(const struct options *options, enum option option, const char *const *words, int count, int *index,
+                  struct error *error);
+
+/* Whether a value of the option has the name as a whole word. */
+bool options_mention(const struct options *options, enum option option, const char *name);
+
+/* "n", of the value "n=1,64". */
+const char *options_dim_name(struct arena *arena, const char *dim);
 
 /* Says before the error's message which flag, or which key on which line, is at fault. Returns false. */
 bool options_blame(const struct options *options, enum option option, struct error *error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/target.h"
-#include "ops/graph.h"
+#include "ops/workload.h"
 #include "tuner/options.h"
 
 struct settings {
@@ -16,8 +16,8 @@ struct settings {
     int64_t trials; /* negative for no limit */
     int workers;    /* 0 for one on each core */
     uint64_t seed;
-    double timeout; /* for one trial; 0 to derive it from the workload */
-    const char *strategy;
+    double timeout;       /* for one trial; 0 to derive it from the workload */
+    const char *strategy; /* or NULL to choose by the space */
     const char *const *fixes;
     int fix_count;
 };
@@ -35,6 +35,9 @@ struct requests {
     const struct request *items;
     int count;
 };
+
+/* The part of the options that says what to compute. */
+struct workload_spec request_spec(const struct options *options);
 
 /* `host` describes this machine. */
 bool settings_read(struct arena *arena, const struct options *options, const struct target *host,

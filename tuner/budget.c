@@ -1,0 +1,48 @@
+#include "tuner/budget.h"
+
+#include <math.h>
+
+/* The race gets a share of the budget, within these bounds, or else the usual time. */
+static const double RACE_SHARE = 0.06, SHORTEST_RACE = 0.1, USUAL_RACE = 0.3, LONGEST_RACE = 3;
+
+/* The thorough check makes a reference for each kind of hostile data that fits in about this long, and for at least
+ * one. An entrant's calls and comparisons cost about as much as several of its trials. */
+static const double HOSTILE_KINDS = 4, HOSTILE_SECONDS = 0.6, TRIALS_AN_ENTRANT = 5;
+
+/* Where entrants are dear, fewer finalists keep their checks within this share of the budget. */
+static const double FINALISTS_SHARE = 0.12, UNBUDGETED_SECONDS = 10;
+enum { FEWEST_FINALISTS = 2 };
+
+/* However dear the final round, the search keeps this much of the budget, since there is no gain without one. */
+static const double LEAST_SEARCH_SHARE = 0.4;
+
+/* Slow trials make the usual patience too long to wait for. */
+static const double STALLED_SECONDS = 8;
+enum { STALLED_TRIALS = 20 };
+
+struct final_plan budget_final(const struct settings *settings, const struct costs *costs, int most_finalists)
+{
+    bool timed = settings->seconds >= 0;
+    double entrant = TRIALS_AN_ENTRANT * costs->leader;
+    double affordable = FINALISTS_SHARE * (timed ? settings->seconds : UNBUDGETED_SECONDS) / fmax(entrant, 1e-9);
+    struct final_plan plan = {
+        .finalists = (int)fmin(fmax(affordable, FEWEST_FINALISTS), most_finalists),
+        .race_seconds = timed ? fmin(fmax(RACE_SHARE * settings->seconds, SHORTEST_RACE), LONGEST_RACE) : USUAL_RACE,
+    };
+    double references = fmin(HOSTILE_KINDS * costs->preparing, fmax(HOSTILE_SECONDS, costs->preparing));
+    plan.seconds = costs->building + references + (plan.finalists + 1) * entrant + plan.race_seconds;
+    return plan;
+}
+
+bool budget_is_spent(const struct settings *settings, const struct costs *costs, int most_finalists, double spent)
+{
+    if (settings->seconds < 0)
+        return false;
+    double reserved = costs->building + costs->measuring + budget_final(settings, costs, most_finalists).seconds;
+    return spent >= fmax(settings->seconds - reserved, LEAST_SEARCH_SHARE * settings->seconds);
+}
+
+bool budget_has_stalled(const struct costs *costs, int lanes, int stall)
+{
+    return stall >= STALLED_TRIALS && stall * (costs->building + costs->measuring) / lanes >= STALLED_SECONDS;
+}

@@ -1,0 +1,82 @@
+#include "tuner/cli/commands.h"
+
+#include <string.h>
+
+#include "base/integer.h"
+
+_Static_assert(OPTION_COUNT <= 64, "a command's options are bits of a uint64_t");
+
+#define ONE(option) (UINT64_C(1) << OPTION_##option)
+#define RANGE(first, last) (2 * ONE(last) - ONE(first))
+#define COMMON RANGE(DB, VERSION)
+#define WORKLOAD (RANGE(OP, CACHE) | COMMON)
+
+static const struct command commands[] = {
+    {"", "WORKLOAD|--config FILE [--time DURATION] [--trials N]", "tune workloads, and store every trial",
+     "A campaign builds kernels for each workload, checks each against the reference and times it. The fastest are "
+     "then checked on hostile data, and race against the default schedule and the stored winner. Running it again "
+     "adds new trials. Ctrl-C saves and exits.",
+     "--op concat --shape 8x5776x6 --shape 8x2166x6 --axis 1 --dtype float16", cli_campaign,
+     WORKLOAD | RANGE(TIME, TIMEOUT) | ONE(NAME), NULL},
+    {"best", "WORKLOAD [--top N]", "print the stored winner",
+     "Without a record it exits with status 3, and says how the nearest one differs.",
+     "--op softmax --shape 128x1000 --top 5", cli_best, WORKLOAD | ONE(TOP), NULL},
+    {"list", "[--op NAME]", "list the workloads and targets in the database",
+     "Workloads that were only ever given as expressions have the operator `expr`.", "--op concat", cli_list,
+     COMMON | ONE(OP), NULL},
+    {"space", "WORKLOAD [--list N]", "print the choices and the size of the space",
+     "The default value of each choice is starred. The names and values are those that --fix takes.",
+     "--op sum --shape 128x768 --axis 1 --list 10", cli_space, WORKLOAD | ONE(LIST) | ONE(FIX) | ONE(SEED), NULL},
+    {"show", "WORKLOAD [--emit expr|loops|llvm|asm] [--schedule SCHEDULE]",
+     "print a workload's expression, or a kernel's code", "It runs nothing, so it works for any target.",
+     "--op abs --shape 1024 --target cpu:aarch64 --emit asm", cli_show, WORKLOAD | ONE(EMIT) | ONE(SCHEDULE), NULL},
+    {"check", "WORKLOAD [--schedule SCHEDULE]", "compare one kernel with the reference, and time it",
+     "The kernel meets the same hostile data as a campaign's finalists. Nothing is stored. A wrong kernel gives "
+     "status 1.",
+     "--expr 'sum(sqrt(exp(x)), axis=1)' --shape x=128x768 --schedule random:7", cli_check,
+     WORKLOAD | ONE(SCHEDULE) | ONE(SEED) | ONE(TIMEOUT), NULL},
+    {"run", "WORKLOAD --in FILE ... --out FILE ... [--schedule SCHEDULE]", "run a kernel on .npy files",
+     "Give one --in for each input. Give one --out for each result, then one for each updated input. Shapes and types "
+     "may be left out, and come from the files.",
+     "--op softmax --in x.npy --out y.npy", cli_run, (WORKLOAD & ~ONE(CONFIG)) | RANGE(IN, OUT) | ONE(SCHEDULE), NULL},
+    {"export", "WORKLOAD|--config FILE --out DIR", "write the stored winners as a C library",
+     "It writes a header, a static library and a manifest into the folder, and says whether each kernel is tuned, "
+     "fitted from the nearest record, or the default. It never tunes.",
+     "--config kernels.yaml --out generated --require-tuned", cli_export, WORKLOAD | RANGE(OUT, NO_PORTABLE), NULL},
+    {"db", "dump | load FILE | check", "dump, load or check the database",
+     "`dump` prints the winners as sorted text, which --db also reads. `load` stores the winners of a dump, all or "
+     "none, in place of the present ones. `check` looks for damage, and exits with status 1 if it finds any.",
+     "dump > winners.txt", cli_db, COMMON, "dump load check"},
+    {"ops", "[--op NAME]", "list the named operators",
+     "Each comes with an example, and the expression that the example stands for.", "--op layer_norm", cli_ops,
+     COMMON | ONE(OP), NULL},
+    {"help", "[COMMAND]", "print a command's help", "It also writes the manual page and the shell completion.",
+     "export", cli_help, COMMON | ONE(MAN) | ONE(COMPLETION), ""},
+};
+
+int command_count(void)
+{
+    return COUNT_OF(commands);
+}
+
+const struct command *command_at(int index)
+{
+    return &commands[index];
+}
+
+const struct command *command_find(const char *name, struct error *error)
+{
+    const char *names[COUNT_OF(commands)];
+    for (int i = 1; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+        names[i - 1] = commands[i].name;
+    }
+    const char *nearest = text_nearest(name, names, COUNT_OF(commands) - 1);
+    if (nearest)
+        error_format(error, ERROR_INPUT, "unknown command '%s'; did you mean '%s'?", name, nearest);
+    else
+        error_format(error, ERROR_INPUT,
+                     "unknown command '%s'; `tune --help` lists them, and a value with spaces needs quotes", name);
+    return NULL;
+}

@@ -1,0 +1,54 @@
+/* The books of one workload's tuning: the kernels seen, the fastest few, and the trials that are yet to be saved.
+ *
+ * It does no locking. Saving is two steps, so that the slow one can run while other threads go on entering trials. */
+#pragma once
+
+#include "base/map.h"
+#include "tuner/campaign.h"
+#include "tuner/entry.h"
+
+enum { LEDGER_LEADERS = 5 };
+
+/* Trials on their way to the database. */
+struct batch {
+    struct arena *arena;
+    struct db_trial *trials;
+    int count;
+    const struct db_winner *leader; /* as a provisional winner, if it has changed */
+};
+
+struct ledger {
+    struct arena *arena;
+    struct db *db;
+    const struct observer *observer;
+    struct db_search search;
+    const char *default_schedule;
+    double started;
+    struct map kernels;                    /* by hash */
+    struct entry *leaders[LEDGER_LEADERS]; /* owned; fastest first */
+    int leader_count;
+    bool leader_changed;
+    struct batch unsaved;
+    struct tally tally;
+};
+
+/* Takes note of what earlier campaigns tried. */
+void ledger_recall(struct ledger *ledger, struct db_trials stored);
+
+/* Whether the entry, which has been lowered, is worth a trial. A kernel from an earlier campaign is only if `retime`,
+ * and then it is timed for comparison, but not counted or stored again. */
+bool ledger_admit(struct ledger *ledger, struct entry *entry, bool retime);
+
+/* Takes over an admitted entry that has had its trial. */
+void ledger_enter(struct ledger *ledger, struct entry *entry);
+
+struct batch ledger_take(struct ledger *ledger);
+
+/* Stores and frees the batch, and tells the observer of its failures. */
+bool ledger_save(const struct ledger *ledger, struct batch batch, struct error *error);
+
+/* The row as a winner of this campaign. */
+struct db_winner ledger_winner(const struct ledger *ledger, const struct db_trial *row, double default_seconds);
+
+double ledger_seconds(const struct ledger *ledger);
+void ledger_close(struct ledger *ledger);

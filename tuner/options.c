@@ -1,0 +1,207 @@
+#include "tuner/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/integer.h"
+#include "base/text.h"
+
+#define IN_FILES .in_files = true
+#define REPEATS .repeats = true
+
+static const struct option_info table[OPTION_COUNT] = {
+    [OPTION_OP] = {"op", "NAME", IN_FILES, .help = "a named operator; `tune ops` lists them"},
+    [OPTION_EXPR] = {"expr", "TEXT", IN_FILES, .help = "an expression in NumPy's terms, such as 'sum(exp(x), axis=1)'"},
+    [OPTION_SHAPE] = {"shape", "SHAPE", REPEATS, IN_FILES,
+                      .help = "an input's shape: 8x36 or n,36; NAME=SHAPE[:TYPE] for an expression"},
+    [OPTION_DTYPE] = {"dtype", "TYPE", IN_FILES, .help = "the type of every input that names none (float32)"},
+    [OPTION_DIM] = {"dim", "NAME=N[,N...]", REPEATS, IN_FILES, .help = "the values to tune a named size at"},
+    [OPTION_AXIS] = {"axis", "A[,A...]", IN_FILES, .help = "the operator's axis or axes"},
+    [OPTION_KEEPDIMS] = {"keepdims", NULL, IN_FILES, .help = "keep reduced axes, with extent 1"},
+    [OPTION_WRT] = {"wrt", "I|all", IN_FILES, .help = "the input whose gradient concat_ad gives (0)"},
+    [OPTION_TO] = {"to", "SHAPE", IN_FILES, .help = "the shape that collapse_sum sums down to"},
+    [OPTION_PERM] = {"perm", "A,A...", IN_FILES, .help = "the order of transpose's axes (reversed)"},
+    [OPTION_EPS] = {"eps", "X", IN_FILES, .help = "the epsilon of layer_norm and rms_norm (1e-5)"},
+    [OPTION_CONFIG] = {"config", "FILE", .help = "take the workloads from a campaign file"},
+
+    [OPTION_TARGET] = {"target", "TARGET", REPEATS, IN_FILES,
+                       .help = "cpu (this machine), cpu:x86-64-v3, cpu:LLVM-NAME or cpu:aarch64[:NAME]"},
+    [OPTION_THREADS] = {"threads", "N", IN_FILES, .help = "the most threads a kernel may use (this process's cores)"},
+    [OPTION_CACHE] = {"cache", "hot|cold", IN_FILES, .help = "time with the data left in cache, or not (hot)"},
+
+    [OPTION_TIME] = {"time", "DURATION", IN_FILES, .help = "time for each workload, such as 10s; 0 times the default"},
+    [OPTION_TRIALS] = {"trials", "N", IN_FILES,
+                       .help = "new trials for each workload; with no limit, until it converges"},
+    [OPTION_STRATEGY] = {"strategy", "NAME", IN_FILES,
+                         .help = "evolve, random or exhaustive (evolve, unless the space is small)"},
+    [OPTION_FIX] = {"fix", "CHOICE=VALUE[,VALUE]", REPEATS, IN_FILES, .help = "narrow a choice of the space"},
+    [OPTION_SEED] = {"seed", "N", IN_FILES, .help = "the seed of random choices and of test data (0)"},
+    [OPTION_WORKERS] = {"workers", "N", IN_FILES, .help = "how many trials run at once (one for each core)"},
+    [OPTION_TIMEOUT] = {"timeout", "DURATION", IN_FILES, .help = "the limit for one trial (follows the workload)"},
+
+    [OPTION_SCHEDULE] = {"schedule", "SCHEDULE", .help = "best, default, random:SEED or a schedule's text (best)"},
+    [OPTION_TOP] = {"top", "N", .help = "the winner and the next fastest trials, N in all"},
+    [OPTION_LIST] = {"list", "N", .help = "print N different schedules, the default first"},
+    [OPTION_EMIT] = {"emit", "expr|loops|llvm|asm", .help = "what to print (loops)"},
+    [OPTION_IN] = {"in", "FILE", REPEATS, .help = "an .npy file for each input, in order"},
+    [OPTION_OUT] = {"out", "PATH", REPEATS, .help = "where to write"},
+    [OPTION_NAME] = {"name", "SYMBOL", IN_FILES, .help = "the workload's name, which is its C symbol"},
+    [OPTION_LIB] = {"lib", "NAME", .help = "the word that the files are named by (kernels)"},
+    [OPTION_SHARED] = {"shared", NULL, .help = "also link a shared library, with $CC"},
+    [OPTION_REQUIRE_TUNED] = {"require-tuned", NULL, .help = "exit with status 3 unless every kernel has a record"},
+    [OPTION_NO_PORTABLE] = {"no-portable", NULL, .help = "leave out the variant that runs on every CPU"},
+    [OPTION_MAN] = {"man", NULL, .help = "print the manual page, in roff"},
+    [OPTION_COMPLETION] = {"completion", NULL, .help = "print the completion script for bash"},
+
+    [OPTION_DB] = {"db", "FILE", .help = "the database ($TENSORTUNE_DB, or else ./tune.db)"},
+    [OPTION_JSON] = {"json", NULL, .help = "print one JSON object a line"},
+    [OPTION_HELP] = {"help", NULL, .help = "print this help"},
+    [OPTION_VERSION] = {"version", NULL, .help = "print the versions of TensorTune and LLVM"},
+
+    [OPTION_WEIGHT] = {"weight", "X", IN_FILES, .help = "the workload's calls for each run of the model (1)"},
+};
+
+const struct option_info *option_info(enum option option)
+{
+    return &table[option];
+}
+
+void options_add(struct arena *arena, struct options *options, enum option option, const char *text)
+{
+    struct option_values *values = &options->values[option];
+    ARENA_PUSH(arena, values->texts, values->count, text);
+}
+
+const char *options_text(const struct options *options, enum option option)
+{
+    const struct option_values *values = &options->values[option];
+    return values->count ? values->texts[values->count - 1] : NULL;
+}
+
+bool options_switch(const struct options *options, enum option option)
+{
+    const char *text = options_text(options, option);
+    return text && strcmp(text, "true") == 0;
+}
+
+const char *options_switch_text(const char *word)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(word, words[i]) == 0)
+            return words[i % 2];
+    return NULL;
+}
+
+bool options_blame(const struct options *options, enum option option, struct error *error)
+{
+    const char *origin = options->values[option].origin;
+    if (origin)
+        error_prefix(error, "%s: %s: ", origin, table[option].name);
+    else
+        error_prefix(error, "--%s: ", table[option].name);
+    return false;
+}
+
+bool options_integer(const struct options *options, enum option option, long long least, long long most,
+                     long long *value, struct error *error)
+{
+    const char *text = options_text(options, option);
+    if (!text)
+        return true;
+    char *end = NULL;
+    errno = 0;
+    long long number = strtoll(text, &end, 10);
+    if (end == text || *end || errno || number < least || number > most) {
+        error_format(error, ERROR_INPUT, "expected a whole number from %lld to %lld, not '%s'", least, most, text);
+        return options_blame(options, option, error);
+    }
+    *value = number;
+    return true;
+}
+
+/* Seconds in the unit, or 0 if it is none. */
+static double unit_seconds(const char *name, size_t length)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"us", 1e-6}, {"ms", 1e-3},   {"s", 1},        {"sec", 1},  {"second", 1},  {"seconds", 1}, {"m", 60},
+                 {"min", 60},  {"minute", 60}, {"minutes", 60}, {"h", 3600}, {"hour", 3600}, {"hours", 3600}};
+    for (int i = 0; i < COUNT_OF(units); i++)
+        if (strlen(units[i].name) == length && strncasecmp(name, units[i].name, length) == 0)
+            return units[i].seconds;
+    return 0;
+}
+
+/* A bare number of seconds, or numbers with units: "1m30s". */
+static bool parse_duration(const char *text, double *seconds)
+{
+    *seconds = 0;
+    const char *next = text;
+    do {
+        char *end = NULL;
+        double number = strtod(next, &end);
+        if (end == next || (!isdigit((unsigned char)*next) && *next != '.'))
+            return false;
+        const char *unit = end + strspn(end, " ");
+        size_t length = strcspn(unit, " .0123456789");
+        double scale = next == text && !*unit ? 1 : unit_seconds(unit, length);
+        if (scale == 0)
+            return false;
+        *seconds += number * scale;
+        next = unit + length + strspn(unit + length, " ");
+    } while (*next);
+    return isfinite(*seconds);
+}
+
+bool options_seconds(const struct options *options, enum option option, double *value, struct error *error)
+{
+    const char *text = options_text(options, option);
+    if (!text || parse_duration(text, value))
+        return true;
+    error_format(error, ERROR_INPUT, "expected a duration such as 500ms, 10s, 2m or 1h, not '%s'", text);
+    return options_blame(options, option, error);
+}
+
+bool options_word(const struct options *options, enum option option, const char *const *words, int count, int *index,
+                  struct error *error)
+{
+    const char *text = options_text(options, option);
+    if (!text)
+        return true;
+    for (int i = 0; i < count; i++)
+        if (strcasecmp(text, words[i]) == 0) {
+            *index = i;
+            return true;
+        }
+    error_format(error, ERROR_INPUT, "%s, not '%s'", words[count - 1], text);
+    for (int i = count - 2; i >= 0; i--)
+        error_prefix(error, i == count - 2 ? "%s or " : "%s, ", words[i]);
+    error_prefix(error, "expected ");
+    return options_blame(options, option, error);
+}
+
+static bool in_name(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+bool options_mention(const struct options *options, enum option option, const char *name)
+{
+    const struct option_values *values = &options->values[option];
+    for (int i = 0; i < values->count && *name; i++)
+        for (const char *found = values->texts[i]; (found = strstr(found, name)); found++)
+            if ((found == values->texts[i] || !in_name(found[-1])) && !in_name(found[strlen(name)]))
+                return true;
+    return false;
+}
+
+const char *options_dim_name(struct arena *arena, const char *dim)
+{
+    return arena_format(arena, "%.*s", (int)strcspn(dim, "= "), dim);
+}

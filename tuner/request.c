@@ -1,0 +1,131 @@
+#include "tuner/request.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/integer.h"
+#include "codegen/llvm/llvm.h"
+#include "measure/host.h"
+#include "tuner/search/search.h"
+
+static bool read_targets(struct arena *arena, const struct options *options, const struct target *host,
+                         struct settings *settings, struct error *error)
+{
+    long long threads = host->threads;
+    if (!options_integer(options, OPTION_THREADS, 1, HOST_MAX_CPUS, &threads, error))
+        return false;
+    const struct option_values *given = &options->values[OPTION_TARGET];
+    int count = (int)int_max(given->count, 1);
+    struct target *targets = ARENA_NEW(arena, struct target, count);
+    for (int i = 0; i < count; i++) {
+        if (!llvm_parse_target(given->count ? given->texts[i] : "cpu", host, &targets[i], error))
+            return options_blame(options, OPTION_TARGET, error);
+        targets[i].threads = (int)threads;
+    }
+    settings->targets = targets;
+    settings->target_count = count;
+    settings->target_given = given->count > 0;
+    settings->threads_given = options_text(options, OPTION_THREADS) != NULL;
+    return true;
+}
+
+static bool read_cache(const struct options *options, struct settings *settings, struct error *error)
+{
+    static const char *const modes[] = {"hot", "cold"};
+    int mode = -1;
+    bool ok = options_word(options, OPTION_CACHE, modes, COUNT_OF(modes), &mode, error);
+    settings->cache_given = mode >= 0;
+    settings->cold = mode == 1;
+    return ok;
+}
+
+static bool read_strategy(struct arena *arena, const struct options *options, struct settings *settings,
+                          struct error *error)
+{
+    const char **names = ARENA_NEW(arena, const char *, strategy_count());
+    for (int i = 0; i < strategy_count(); i++)
+        names[i] = strategy_name(i);
+    int index = -1;
+    bool ok = options_word(options, OPTION_STRATEGY, names, strategy_count(), &index, error);
+    settings->strategy = index < 0 ? NULL : names[index];
+    return ok;
+}
+
+static bool read_limits(const struct options *options, struct settings *settings, struct error *error)
+{
+    long long trials = -1;
+    long long workers = 0;
+    long long seed = 0;
+    settings->seconds = -1;
+    bool ok = options_seconds(options, OPTION_TIME, &settings->seconds, error)
+              && options_seconds(options, OPTION_TIMEOUT, &settings->timeout, error)
+              && options_integer(options, OPTION_TRIALS, 0, INT_MAX, &trials, error)
+              && options_integer(options, OPTION_WORKERS, 1, HOST_MAX_CPUS, &workers, error)
+              && options_integer(options, OPTION_SEED, 0, LLONG_MAX, &seed, error);
+    settings->trials = trials;
+    settings->workers = (int)workers;
+    settings->seed = (uint64_t)seed;
+    if (!ok || settings->timeout > 0 || !options_text(options, OPTION_TIMEOUT))
+        return ok;
+    error_format(error, ERROR_INPUT, "no trial can finish in no time; give more, such as 10s");
+    return options_blame(options, OPTION_TIMEOUT, error);
+}
+
+bool settings_read(struct arena *arena, const struct options *options, const struct target *host,
+                   struct settings *settings, struct error *error)
+{
+    const struct option_values *fixes = &options->values[OPTION_FIX];
+    *settings = (struct settings){.fixes = fixes->texts, .fix_count = fixes->count};
+    return read_targets(arena, options, host, settings, error) && read_cache(options, settings, error)
+           && read_strategy(arena, options, settings, error) && read_limits(options, settings, error);
+}
+
+static bool read_weight(const struct options *options, double *weight, struct error *error)
+{
+    const char *text = options_text(options, OPTION_WEIGHT);
+    char *end = NULL;
+    *weight = text ? strtod(text, &end) : 1;
+    if (!text || (end != text && !*end && *weight >= 0 && isfinite(*weight)))
+        return true;
+    error_format(error, ERROR_INPUT, "expected a number of calls, 0 or more, not '%s'", text);
+    return options_blame(options, OPTION_WEIGHT, error);
+}
+
+struct workload_spec request_spec(const struct options *options)
+{
+    return (struct workload_spec){
+        .op = options_text(options, OPTION_OP),
+        .expr = options_text(options, OPTION_EXPR),
+        .shapes = options->values[OPTION_SHAPE].texts,
+        .shape_count = options->values[OPTION_SHAPE].count,
+        .dtype = options_text(options, OPTION_DTYPE),
+        .axis = options_text(options, OPTION_AXIS),
+        .wrt = options_text(options, OPTION_WRT),
+        .to = options_text(options, OPTION_TO),
+        .perm = options_text(options, OPTION_PERM),
+        .eps = options_text(options, OPTION_EPS),
+        .keepdims = options_switch(options, OPTION_KEEPDIMS),
+        .dims = options->values[OPTION_DIM].texts,
+        .dim_count = options->values[OPTION_DIM].count,
+    };
+}
+
+bool request_read(struct arena *arena, const struct options *options, const char *origin, const struct target *host,
+                  struct request *request, struct error *error)
+{
+    *request = (struct request){.name = options_text(options, OPTION_NAME), .origin = origin};
+    if (!settings_read(arena, options, host, &request->settings, error)
+        || !read_weight(options, &request->weight, error))
+        return false;
+    struct workload_spec spec = request_spec(options);
+    struct workload workload;
+    if (!workload_build(arena, &spec, &workload, error)) {
+        if (origin)
+            error_prefix(error, "%s: ", origin);
+        return false;
+    }
+    request->graphs = workload.graphs;
+    request->graph_count = workload.graph_count;
+    return true;
+}
