@@ -46,3 +46,6 @@ if(TENSORTUNE_SANITIZE STREQUAL "thread")
   target_sources(test_runtime PRIVATE runtime/tsan/main.c)
   target_compile_definitions(test_runtime PRIVATE THREAD_SANITIZER)
 endif()
+
+add_dependencies(test_export tune)
+add_dependencies(test_layout tune)
