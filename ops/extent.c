@@ -222,3 +222,14 @@ void extent_print(struct text *text, struct extent extent, const char *const *na
     if (extent.constant != 0 || extent.term_count == 0)
         print_term(text, &(struct monomial){.coefficient = extent.constant}, extent.term_count == 0, names);
 }
+
+void extent_write_terms(struct text *bytes, struct extent extent)
+{
+    text_append(bytes, &extent.term_count, sizeof extent.term_count);
+    for (int i = 0; i < extent.term_count; i++) {
+        const struct monomial *term = &extent.terms[i];
+        text_append(bytes, &term->coefficient, sizeof term->coefficient);
+        text_append(bytes, &term->degree, sizeof term->degree);
+        text_append(bytes, term->sizes, (size_t)term->degree * sizeof term->sizes[0]);
+    }
+}

@@ -64,3 +64,6 @@ struct extent extent_substitute(struct arena *arena, struct extent extent, const
 
 /* Writes it as Python, "4 * n * m - 1", with `names[i]` for size i. */
 void extent_print(struct text *text, struct extent extent, const char *const *names);
+
+/* Appends bytes that are equal exactly for extents that differ at most in their constant: a key for a map. */
+void extent_write_terms(struct text *bytes, struct extent extent);

@@ -16,6 +16,9 @@
 
 enum { MAX_RANK = 16 };
 
+/* Of any value, not counting axes of extent 0, so that strides and offsets in bytes are far from overflowing. */
+#define MAX_ELEMENTS (INT64_C(1) << 56)
+
 struct shape {
     int rank;
     const struct extent *extents;
@@ -37,8 +40,8 @@ enum node_kind {
     NODE_SLICE,       /* same rank: element i of an axis is the operand's `start + i * step` */
     NODE_DIAGONAL,    /* of the operand's `axis` and `second_axis`, as the last axis; offsets are sliced off before */
     NODE_CONCATENATE, /* along `axis`, of one or more operands, converted to `type` */
-    NODE_TAKE,        /* operand 0 indexed along `axis` by the integers of operand 1; negative ones count from the end */
-    NODE_UPDATE,      /* operand 0, an input or an update of it, with `slices` set to operand 1, broadcast and cast */
+    NODE_TAKE,   /* operand 0 indexed along `axis` by the integers of operand 1; negative ones count from the end */
+    NODE_UPDATE, /* operand 0, an input or an update of it, with `slices` set to operand 1, broadcast and cast */
 };
 
 struct slice {
@@ -73,10 +76,12 @@ struct node {
     const struct slice *slices; /* one for each axis of operand 0 */
     union constant constant;
     struct extent size;
+    bool weak; /* a Python number, or arithmetic on nothing else. Only type checking cares. */
 };
 
 /* A variable of extents. Named ones come first, in order of first use, and are the kernel's arguments. The others
- * follow from earlier ones, and give what a polynomial can't: the extent of `x[::2]`, or of a diagonal. */
+ * follow from earlier ones, and give what a polynomial can't: the extent of `x[::2]`, or of a diagonal. None is
+ * ever negative. */
 enum size_kind { SIZE_NAMED, SIZE_MINIMUM, SIZE_FLOOR_DIVIDE };
 
 struct size {
@@ -89,7 +94,8 @@ struct size {
 /* A call whose sizes make `at_least_zero` negative is refused. */
 struct guard {
     struct extent at_least_zero;
-    const char *reason;
+    const char *reason; /* "t <= 63, for a slice to stay within its axis" */
+    bool asserted;      /* no node implies it, so the canonical text states it */
 };
 
 struct input {

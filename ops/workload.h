@@ -36,8 +36,8 @@ struct workload_spec {
     int dim_count;
 
     /* Optional: one for each of the graph's inputs. They supply the shapes, types and named sizes' values that were
-     * left out, and must agree with those that were given. With no shapes, an expression's inputs are its undefined
-     * names in order of first use. */
+     * left out, and must agree with the shapes and types that were given. An expression's inputs are those that
+     * `shapes` declares, then its other undefined names in order of first use. */
     const struct known_input *known;
     int known_count;
 };
@@ -46,6 +46,9 @@ struct workload_spec {
 struct workload {
     const struct graph *const *graphs;
     int graph_count;
+
+    /* For each named size, the value that the known inputs have, which may differ from its --dim; or -1. */
+    const int64_t *known_sizes;
 };
 
 bool workload_build(struct arena *arena, const struct workload_spec *spec, struct workload *workload,
