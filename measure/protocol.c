@@ -61,7 +61,7 @@ static const void *code_array(struct codec *codec, const void *items, int *count
 
 static const char *code_string(struct codec *codec, const char *string)
 {
-    int length = codec->reading ? 0 : (int)strlen(string);
+    int length = string && !codec->reading ? (int)strlen(string) : 0;
     const char *read = code_array(codec, string, &length, 1);
     return codec->reading ? read : string;
 }
