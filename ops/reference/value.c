@@ -193,7 +193,7 @@ bool value_cast(const struct value *value, enum dtype type, struct value *result
     struct view view = view_of(&value->low);
     /* Rounding to a half type by way of float32 would round twice. */
     struct reader reader = reader_start(value, &view, dtype_is_half(type) ? DTYPE_FLOAT64 : type);
-    union item items[BLOCK_ITEMS];
+    union item items[BLOCK_ITEMS] = {0};
     for (int64_t first = 0, total = tensor_elements(&value->low); first < total; first += BLOCK_ITEMS) {
         int64_t count = int_min(BLOCK_ITEMS, total - first);
         reader_next(&reader, count, items);
