@@ -111,8 +111,9 @@ static void name_host(struct target *target)
 static int split(struct arena *arena, const char *text, const char *separators, const char ***words, int count)
 {
     char *rest = arena_string(arena, text);
-    while (rest)
+    do {
         ARENA_PUSH(arena, *words, count, strsep(&rest, separators));
+    } while (rest);
     return count;
 }
 

@@ -4,16 +4,19 @@
 
 #include <elf.h>
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "codegen/llvm/cpus.h"
 #include "codegen/llvm/masks.h"
 
-/* The IR arrives folded, numbered, unrolled and vectorized. What is left is to move invariants out of loops. */
+/* The IR arrives folded, numbered, unrolled and vectorized. What is left is to move invariants out of loops.
+ * instcombine would double the time of this step, and is free to rework the planned shuffles. */
 #define FUNCTION_PASSES "function(early-cse,loop-mssa(licm))"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -34,8 +37,24 @@ struct job {
     bool failed; /* whether LLVM has reported an error */
 };
 
-static void register_targets(void)
+/* These hold for the whole process, as the C API has no other way to set them. */
+static void set_options(void)
 {
+    static const char *const OPTIONS[] = {
+        "tensortune",
+        /* Ordering accesses that may alias is cubic in their number: 5 s for 2,048 in a block, and 0.3 s with this. */
+        "-dag-maps-huge-region=128",
+        /* Scheduling again after register allocation takes a tenth of the time, for cores that reorder anyway. */
+        "-post-RA-scheduler=false",
+        /* A select stays one. As a branch on a tensor's data, it would be mispredicted. */
+        "-x86-cmov-converter=false",
+    };
+    LLVMParseCommandLineOptions(COUNT_OF(OPTIONS), OPTIONS, NULL);
+}
+
+static void set_up_process(void)
+{
+    set_options();
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -48,8 +67,8 @@ static void register_targets(void)
 
 struct llvm *llvm_create(void)
 {
-    static pthread_once_t registered = PTHREAD_ONCE_INIT;
-    pthread_once(&registered, register_targets);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_process);
     struct arena *arena = arena_create();
     struct llvm *llvm = ARENA_NEW(arena, struct llvm, 1);
     llvm->arena = arena;
