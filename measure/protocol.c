@@ -106,6 +106,7 @@ static void code_request(struct codec *codec, struct request *request)
     request->check.named = request->named_count ? named : NULL;
     request->check.kind = code_int(codec, request->check.kind, 0, INPUTS_KIND_COUNT - 1);
     request->check.thorough = code_int(codec, request->check.thorough, false, true);
+    request->wants_deviation = code_int(codec, request->wants_deviation, false, true);
     CODE_VALUE(codec, request->timeout);
     CODE_VALUE(codec, request->seconds);
     codec->bad |= !(request->timeout > 0 && request->seconds >= 0);

@@ -26,10 +26,11 @@ struct request {
     uint64_t seed;
     enum cache_mode cache;
     struct check_case check;
-    int named_count; /* of check.named */
-    double timeout;  /* for a check, or a batch of timed calls */
-    double seconds;  /* the time to beat, or the length of a race */
-    int cpu_count;   /* of a lease; with none, the worker chooses */
+    int named_count;      /* of check.named */
+    bool wants_deviation; /* which costs a slow pass over the outputs */
+    double timeout;       /* for a check, or a batch of timed calls */
+    double seconds;       /* the time to beat, or the length of a race */
+    int cpu_count;        /* of a lease; with none, the worker chooses */
     const int *cpus;
     int candidate_count;
     const struct candidate *candidates;

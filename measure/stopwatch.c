@@ -5,6 +5,9 @@
 /* Times are in seconds. Threads that sleep take far longer to reach their pace than caches do. */
 static const double WARM_UP = 100e-6, THREADED_WARM_UP = 500e-6;
 
+/* One call this long is warm-up enough. */
+static const double WARMING_CALL = 1e-3;
+
 /* About a thousand readings of the clock. */
 static const double BATCH = 40e-6;
 
@@ -14,9 +17,9 @@ static const double LONG_CALL = 10e-3;
 static const double TRIAL_SECONDS = 600e-6, LONGEST_TRIAL = 0.2;
 enum { LEAST_TRIAL_SAMPLES = 3 };
 
-/* Noise only adds time, so it is the fastest sample that must be this many times too slow. One sample may have been
- * interrupted, unless it is too long for that to explain. */
-static const double LOSES_AFTER_ONE = 2, LOSES_AFTER_TWO = 1.3, LONG_SAMPLE = 1e-3;
+/* Noise only adds time, so it is the fastest sample that must be this many times too slow. One sample alone may have
+ * been interrupted, so it must also be later than a time slice or two can explain. */
+static const double LOSES_AFTER_ONE = 2, LOSES_AFTER_TWO = 1.3, LONGEST_INTERRUPTION = 10e-3;
 
 /* A race runs over its time, up to a point, for the rounds that timing_beats needs to tell close rivals apart. */
 enum { LEAST_ROUNDS = 2, WANTED_ROUNDS = 5, MOST_OVERRUN = 3, BATCHES_A_TURN = 9 };
@@ -25,16 +28,19 @@ enum { LEAST_ROUNDS = 2, WANTED_ROUNDS = 5, MOST_OVERRUN = 3, BATCHES_A_TURN = 9
 struct turn {
     const struct stopwatch *stopwatch;
     int contestant;
-    int64_t calls; /* in a batch */
-    double spent;
     struct timing *timing;
+    double call; /* the last batch's seconds a call, or 0 */
+    double spent;
 };
 
-static double run_batch(struct turn *turn)
+/* Runs calls for about `batch` seconds, going by the last batch, and returns the seconds a call. */
+static double run_batch(struct turn *turn, double batch)
 {
-    double seconds = turn->stopwatch->run(turn->stopwatch->context, turn->contestant, turn->calls);
+    int64_t calls = turn->call > 0 ? (int64_t)ceil(batch / turn->call) : 1;
+    double seconds = turn->stopwatch->run(turn->stopwatch->context, turn->contestant, calls);
     turn->spent += seconds;
-    return seconds / (double)turn->calls;
+    turn->call = seconds / (double)calls;
+    return turn->call;
 }
 
 static void add_sample(struct timing *timing, double seconds)
@@ -42,21 +48,16 @@ static void add_sample(struct timing *timing, double seconds)
     timing->samples[timing->sample_count++] = seconds;
 }
 
-/* Sets the calls in a batch of about `batch` seconds. A long first call is kept as a sample. */
-static void warm_up(struct turn *turn, double batch)
+/* A long first call is kept as a sample. */
+static void warm_up(struct turn *turn)
 {
-    turn->calls = 1;
     turn->timing->sample_count = 0;
-    double call = run_batch(turn);
-    if (call >= LONG_CALL)
-        add_sample(turn->timing, call);
-    /* A first call may have paid for page faults, or a thread's start, so it is no part of the warm-up. */
+    if (run_batch(turn, BATCH) >= LONG_CALL)
+        add_sample(turn->timing, turn->call);
+    /* A first call may have paid for page faults, or a thread's start, so a short one is no part of the warm-up. */
     double warm = turn->spent + (turn->stopwatch->threaded ? THREADED_WARM_UP : WARM_UP);
-    while (call < LONG_SAMPLE && turn->spent < warm) {
-        turn->calls = (int64_t)ceil(BATCH / call);
-        call = run_batch(turn);
-    }
-    turn->calls = (int64_t)ceil(batch / call);
+    while (turn->call < WARMING_CALL && turn->spent < warm)
+        run_batch(turn, BATCH);
 }
 
 static bool clearly_loses(const struct timing *timing, double to_beat)
@@ -67,21 +68,21 @@ static bool clearly_loses(const struct timing *timing, double to_beat)
     if (to_beat <= 0 || timing->sample_count == 0)
         return false;
     if (timing->sample_count == 1)
-        return fastest >= LONG_SAMPLE && fastest > LOSES_AFTER_ONE * to_beat;
+        return fastest > LOSES_AFTER_ONE * to_beat + LONGEST_INTERRUPTION;
     return fastest > LOSES_AFTER_TWO * to_beat;
 }
 
 bool stopwatch_trial(const struct stopwatch *stopwatch, double to_beat, struct timing *timing)
 {
     struct turn turn = {.stopwatch = stopwatch, .timing = timing};
-    warm_up(&turn, BATCH);
+    warm_up(&turn);
     double enough = turn.spent + TRIAL_SECONDS;
     bool lost;
     while (!(lost = clearly_loses(timing, to_beat)) && timing->sample_count < TIMING_MAX_SAMPLES) {
         if (timing->sample_count >= LEAST_TRIAL_SAMPLES ? turn.spent >= enough
                                                         : timing->sample_count > 0 && turn.spent >= LONGEST_TRIAL)
             break;
-        add_sample(timing, run_batch(&turn));
+        add_sample(timing, run_batch(&turn, BATCH));
     }
     timing_summarize(timing);
     return lost;
@@ -92,9 +93,9 @@ static double take_turn(const struct stopwatch *stopwatch, int contestant, doubl
 {
     struct timing batches;
     struct turn turn = {.stopwatch = stopwatch, .contestant = contestant, .timing = &batches};
-    warm_up(&turn, fmax(BATCH, seconds / BATCHES_A_TURN));
+    warm_up(&turn);
     while (batches.sample_count == 0 || (turn.spent < seconds && batches.sample_count < TIMING_MAX_SAMPLES))
-        add_sample(&batches, run_batch(&turn));
+        add_sample(&batches, run_batch(&turn, fmax(BATCH, seconds / BATCHES_A_TURN)));
     timing_summarize(&batches);
     add_sample(timing, batches.seconds);
     return turn.spent;

@@ -224,16 +224,16 @@ bool worker_trial(struct worker *worker, const struct candidate *candidate, doub
 }
 
 /* Checks on one case a candidate that has passed the earlier ones. */
-static bool verify_case(struct worker *worker, struct arena *arena, struct check_case check,
-                        const struct candidate *candidate, struct trial *trial, struct error *error)
+static bool verify_case(struct worker *worker, struct arena *arena, struct request request, struct trial *trial,
+                        struct error *error)
 {
     struct trial outcome;
-    struct request request = {.kind = REQUEST_CHECK, .check = check, .candidates = candidate};
-    if (!ask_about(worker, request, check.thorough ? candidate->threads : 1, &outcome, error))
+    if (!ask_about(worker, request, request.check.thorough ? request.candidates->threads : 1, &outcome, error))
         return false;
     if (outcome.status != TRIAL_OK)
-        trial_fail(trial, outcome.status, "%s, %s", case_describe(arena, worker->setup.graph, check), outcome.reason);
-    else if (case_is_usual(check))
+        trial_fail(trial, outcome.status, "%s, %s", case_describe(arena, worker->setup.graph, request.check),
+                   outcome.reason);
+    else if (request.wants_deviation)
         trial->deviation = outcome.deviation;
     return true;
 }
@@ -246,10 +246,14 @@ bool worker_verify(struct worker *worker, const struct candidate *candidates, in
     for (int i = 0; i < count; i++)
         trials[i] = (struct trial){.status = TRIAL_OK};
     bool ok = true;
-    for (int k = 0; ok && k < list.count; k++)
-        for (int i = 0; ok && i < count; i++)
-            if (trials[i].status == TRIAL_OK)
-                ok = verify_case(worker, arena, list.cases[k], &candidates[i], &trials[i], error);
+    for (int k = 0; ok && k < list.count; k++) {
+        struct request request = {.kind = REQUEST_CHECK, .check = list.cases[k]};
+        request.wants_deviation = count == 1 && case_is_usual(request.check);
+        for (int i = 0; ok && i < count; i++) {
+            request.candidates = &candidates[i];
+            ok = trials[i].status != TRIAL_OK || verify_case(worker, arena, request, &trials[i], error);
+        }
+    }
     arena_destroy(arena);
     return ok;
 }

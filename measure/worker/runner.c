@@ -93,7 +93,7 @@ static void check(const struct runner *runner)
     hold_nobody_responsible(runner);
     if (!right)
         blame(runner, 0, error.message);
-    else if (check.thorough && case_is_usual(check))
+    else if (runner->request->wants_deviation)
         runner->reply->trials[0].deviation = checker_deviation(checker);
 }
 

@@ -226,8 +226,8 @@ Test(stopwatch, times_a_tiny_kernel_in_batches_within_a_millisecond)
 Test(stopwatch, stops_a_clear_loser_after_a_run_or_two)
 {
     struct timing timing;
-    struct machine hopeless = {.seconds = {0.05}}, slower = {.seconds = {0.03}}, close = {.seconds = {0.022}};
-    cr_expect(time_on(&hopeless, 0.02, &timing) && hopeless.calls == 1 && timing.seconds == 0.05);
+    struct machine hopeless = {.seconds = {0.06}}, slower = {.seconds = {0.03}}, close = {.seconds = {0.022}};
+    cr_expect(time_on(&hopeless, 0.02, &timing) && hopeless.calls == 1 && timing.seconds == 0.06);
     cr_expect(time_on(&slower, 0.02, &timing) && slower.calls == 2);
     cr_expect(!time_on(&close, 0.02, &timing) && close.calls == 3);
 }
@@ -235,7 +235,7 @@ Test(stopwatch, stops_a_clear_loser_after_a_run_or_two)
 Test(stopwatch, does_not_take_an_interruption_for_a_loss)
 {
     for (int first = 0; first < 4; first++) {
-        struct machine machine = {.seconds = {50e-6}, .interruption = 400e-6, .batches = first};
+        struct machine machine = {.seconds = {50e-6}, .interruption = 3e-3, .batches = first};
         struct timing timing;
         cr_expect_not(time_on(&machine, 50e-6, &timing));
         cr_expect_float_eq(timing.seconds, 50e-6, 1e-9);
