@@ -3,13 +3,11 @@
  *     const struct graph *graph = faulty_graph(arena, 1000);
  *     struct candidate candidate = faulty_candidate(arena, "half");
  *
- * Right:                  right, threaded (four chunks)
- * Caught in any trial:    half, overrun, underrun, overread, scribble (on its input), stale (reads its scratch memory
- *                         first), ordered (a chunk needs the one before), crash, loop, caller (of an undefined
- * function) Caught as a finalist:   nan, aligned (needs aligned tensors), whole (needs n to be a multiple of 8),
- * trusting (takes a negative n)
- *
- * The last row passes a trial if n is a multiple of 16. */
+ * - Right: right, and threaded (in four chunks).
+ * - Caught in any trial: half, overrun, underrun, overread, scribble (on its input), stale (reads its scratch memory
+ *   first), ordered (a chunk needs the one before), crash, loop, and caller (of an undefined function).
+ * - Caught only as a finalist, if n is a multiple of 16: nan, aligned (needs aligned tensors), whole (needs n to be a
+ *   multiple of 8), and trusting (takes a negative n). */
 #pragma once
 
 #include "measure/trial.h"
