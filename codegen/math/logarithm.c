@@ -54,7 +54,7 @@ static struct parts split(struct ir *ir, ir_value x)
     ir_value unusual = less(ir, add(ir, bits, whole(ir, bits, least_normal)), whole(ir, bits, 2 * least_normal));
 
     ir_value carried[] = {parts.e, parts.f};
-    ir_if_begin(ir, ir_any(ir, unusual), carried, 2);
+    ir_if_rarely_begin(ir, ir_any(ir, unusual), carried, 2);
     parts = split_any(ir, x);
     carried[0] = parts.e;
     carried[1] = parts.f;

@@ -123,7 +123,7 @@ static struct angle reduce_angle(struct ir *ir, ir_value size)
     struct angle angle = reduce_ordinary(ir, size);
     ir_value huge = less(ir, real(ir, size, ordinary_limit(size)), size);
     ir_value carried[] = {angle.r, angle.quadrant};
-    ir_if_begin(ir, ir_any(ir, huge), carried, 2);
+    ir_if_rarely_begin(ir, ir_any(ir, huge), carried, 2);
     struct angle exact = reduce_each_lane(ir, size);
     carried[0] = ir_select(ir, huge, exact.r, angle.r);
     carried[1] = ir_select(ir, huge, exact.quadrant, angle.quadrant);
