@@ -98,28 +98,6 @@ void element_set_integer(enum dtype type, void *data, int64_t index, int64_t val
     memcpy((char *)data + index * bytes, &value, (size_t)bytes);
 }
 
-static float float_of_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-float float16_to_float(uint16_t bits)
-{
-    uint32_t sign = (uint32_t)(bits & 0x8000) << 16, magnitude = bits & 0x7fff;
-    if (magnitude >= 0x7c00)
-        return float_of_bits(sign | 0x7f800000 | magnitude << 13);
-    if (magnitude >= 0x400)
-        return float_of_bits(sign | ((magnitude << 13) + ((127 - 15) << 23)));
-    return (float)magnitude * (sign ? -0x1p-24F : 0x1p-24F);
-}
-
-float bfloat16_to_float(uint16_t bits)
-{
-    return float_of_bits((uint32_t)bits << 16);
-}
-
 /* To the 16-bit float that has `fraction_bits`. */
 static inline uint16_t narrow(double value, int fraction_bits)
 {

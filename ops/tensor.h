@@ -9,6 +9,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 #include "ops/graph.h"
 
@@ -41,7 +42,27 @@ int64_t element_integer(enum dtype type, const void *data, int64_t index);
 void element_set_integer(enum dtype type, void *data, int64_t index, int64_t value);
 
 /* The bits of the half types. Narrowing rounds once, to nearest and ties to even, and gives a quiet NaN for a NaN. */
-float float16_to_float(uint16_t bits);
-float bfloat16_to_float(uint16_t bits);
 uint16_t float16_from_double(double value);
 uint16_t bfloat16_from_double(double value);
+
+static inline float tensor_float_of_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline float float16_to_float(uint16_t bits)
+{
+    uint32_t sign = (uint32_t)(bits & 0x8000) << 16, magnitude = bits & 0x7fff;
+    if (magnitude >= 0x7c00)
+        return tensor_float_of_bits(sign | 0x7f800000 | magnitude << 13);
+    if (magnitude >= 0x400)
+        return tensor_float_of_bits(sign | ((magnitude << 13) + ((127 - 15) << 23)));
+    return (float)magnitude * (sign ? -0x1p-24F : 0x1p-24F);
+}
+
+static inline float bfloat16_to_float(uint16_t bits)
+{
+    return tensor_float_of_bits((uint32_t)bits << 16);
+}

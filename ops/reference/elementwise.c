@@ -44,33 +44,22 @@ static void choose(enum dtype type, union item *conditions, const union item *a,
 
 static void multiply(const struct step *step, union item *a, const union item *b, int64_t count)
 {
-    const struct format *format = format_of(step->node->operand_type);
-    bool square = step->node->operands[0] == step->node->operands[1];
-    for (int64_t i = 0; i < count; i++) {
-        a[i].real = interval_multiply(format, a[i].real, b[i].real, step->feeds_sum);
-        /* Both factors of a square are the same member of their interval. */
-        if (square && a[i].real.low <= 0)
+    intervals_multiply(format_of(step->node->operand_type), a, b, count, step->feeds_sum);
+    /* Both factors of a square are the same member of their interval. */
+    for (int64_t i = 0; step->node->operands[0] == step->node->operands[1] && i < count; i++)
+        if (a[i].real.low <= 0)
             a[i].real.low = 0;
-    }
 }
 
 static void apply(const struct step *step, union item *a, const union item *b, int64_t count)
 {
-    enum primitive primitive = step->node->primitive;
-    enum dtype type = step->node->operand_type;
-    const struct format *format = format_of(type);
-    if (!dtype_is_float(type)) {
-        for (int64_t i = 0; i < count; i++)
-            a[i].integer = span_apply(primitive, type, &a[i].integer, &b[i].integer);
-    } else if (step->node->type == DTYPE_BOOL) {
-        for (int64_t i = 0; i < count; i++)
-            a[i].integer = span_test(primitive, &a[i].real, &b[i].real);
-    } else if (primitive == PRIM_MULTIPLY) {
+    const struct node *node = step->node;
+    if (!dtype_is_float(node->type))
+        spans_apply(node->primitive, node->operand_type, a, b, count);
+    else if (node->primitive == PRIM_MULTIPLY)
         multiply(step, a, b, count);
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            a[i].real = interval_apply(primitive, format, &a[i].real, &b[i].real);
-    }
+    else
+        intervals_apply(node->primitive, format_of(node->operand_type), a, b, count);
 }
 
 static struct reader read_operand(const struct step *step, int operand)

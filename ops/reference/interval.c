@@ -34,6 +34,17 @@ static inline double double_of(uint64_t bits)
     return value;
 }
 
+static inline double least(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double most(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+/* These two tell the zeros apart. */
 static inline double lesser(double a, double b)
 {
     return a == b ? double_of(bits_of(a) | bits_of(b)) : a < b ? a : b;
@@ -100,10 +111,10 @@ static inline struct interval corners(double (*function)(double, double), struct
 /* An error never changes a sign, except that of zero, and an infinity has none. */
 static inline double lowered(double value, double relative, double absolute)
 {
-    if (isinf(value))
-        return value;
     double result = value - (fabs(value) * relative + absolute);
-    return result <= 0 && !signbit(value) ? -0.0 : result;
+    if (fabs(value) > 2 * absolute && fabs(value) <= DBL_MAX)
+        return result;
+    return isinf(value) ? value : result <= 0 && !signbit(value) ? -0.0 : result;
 }
 
 static inline struct interval widen_by(struct interval a, double relative, double absolute)
@@ -162,14 +173,24 @@ static bool is_exact_product(struct interval a, struct interval b, double produc
     return is_point(a) && is_point(b) && isnormal(product) && !((bits_of(a.low) | bits_of(b.low)) & low_half);
 }
 
-struct interval interval_multiply(const struct format *format, struct interval a, struct interval b, bool fused)
+/* The range of a product or quotient that is sure of its sign, or else NaN. This is the usual case, and has no branch
+ * on a sign, which would be taken at random. */
+static inline struct interval signed_corners(double (*function)(double, double), struct interval a, struct interval b)
 {
-    if (interval_is_nan(a) || interval_is_nan(b))
-        return interval_of(NAN);
-    bool undefined = (!is_bounded(a) && interval_has_zero(b)) || (!is_bounded(b) && interval_has_zero(a));
-    if (undefined)
-        return a.low == a.high && b.low == b.high ? interval_of(NAN) : interval_any();
-    struct interval product = corners(times, a, b);
+    double p = function(a.low, b.low), q = function(a.low, b.high);
+    double r = function(a.high, b.low), s = function(a.high, b.high);
+    double low = least(least(p, q), least(r, s)), high = most(most(p, q), most(r, s));
+    return low * high > 0 && isfinite(p + q + r + s) ? (struct interval){low, high, a.nan || b.nan} : interval_of(NAN);
+}
+
+static inline struct interval multiply(const struct format *format, struct interval a, struct interval b, bool fused)
+{
+    struct interval product = signed_corners(times, a, b);
+    if (interval_is_nan(product)) {
+        if ((!is_bounded(a) && interval_has_zero(b)) || (!is_bounded(b) && interval_has_zero(a)))
+            return a.low == a.high && b.low == b.high ? interval_of(NAN) : interval_any();
+        product = corners(times, a, b);
+    }
     if (fused && format->single)
         return (struct interval){single_below(product.low), -single_below(-product.high), product.nan};
     if (fused && !is_exact_product(a, b, product.low))
@@ -179,13 +200,16 @@ struct interval interval_multiply(const struct format *format, struct interval a
 
 static inline struct interval divide(const struct format *format, struct interval a, struct interval b)
 {
-    bool undefined = (interval_has_zero(a) && interval_has_zero(b)) || (!is_bounded(a) && !is_bounded(b));
-    if (undefined)
-        return a.low == a.high && b.low == b.high ? interval_of(NAN) : interval_any();
-    if (signbit(b.low) && !signbit(b.high))
-        return (struct interval){-INFINITY, INFINITY, a.nan || b.nan};
+    struct interval quotient = signed_corners(over, a, b);
+    if (interval_is_nan(quotient)) {
+        if ((interval_has_zero(a) && interval_has_zero(b)) || (!is_bounded(a) && !is_bounded(b)))
+            return a.low == a.high && b.low == b.high ? interval_of(NAN) : interval_any();
+        if (signbit(b.low) && !signbit(b.high))
+            return (struct interval){-INFINITY, INFINITY, a.nan || b.nan};
+        quotient = corners(over, a, b);
+    }
     double ulps = DIVIDE_ULPS + !format->single;
-    return widen_by(corners(over, a, b), ulps * format->epsilon, ulps * format->least);
+    return widen_by(quotient, ulps * format->epsilon, ulps * format->least);
 }
 
 static double python_remainder(double a, double b)
@@ -225,15 +249,20 @@ static struct interval modulo(const struct format *format, struct interval a, st
     return widen_function(format, result);
 }
 
+static inline double quick_pow(double a, double b)
+{
+    return b == 2 ? a * a : b == 3 ? a * a * a : pow(a, b);
+}
+
 static struct interval power_of_numbers(struct interval a, struct interval b)
 {
     if (!signbit(a.low))
-        return corners(pow, a, b);
+        return corners(quick_pow, a, b);
     if (b.low != b.high)
         return interval_any();
-    struct interval result = corners(pow, (struct interval){a.low, lesser(a.high, -0.0), false}, b);
+    struct interval result = corners(quick_pow, (struct interval){a.low, lesser(a.high, -0.0), false}, b);
     if (!signbit(a.high))
-        result = join(result, corners(pow, (struct interval){0, a.high, false}, b));
+        result = join(result, corners(quick_pow, (struct interval){0, a.high, false}, b));
     /* Between -inf and -0, which have powers, lie numbers that have none. And NumPy takes x ** 0.5 for a root. */
     bool may_be_root = a.low < 0 && (a.high > -INFINITY || b.low == 0.5);
     return or_nan(result, may_be_root && b.low != floor(b.low));
@@ -281,6 +310,12 @@ static double sigmoid(double x)
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+/* Loses a few of a double's digits, and none of a float's. */
+static double quick_tanh(double x)
+{
+    return fabs(x) < 0x1p-10 ? tanh(x) : copysign(1 - 2 / (exp(2 * fabs(x)) + 1), x);
+}
+
 static double negative_rsqrt(double x)
 {
     return -1 / sqrt(fabs(x));
@@ -314,8 +349,8 @@ static double sign(double x)
 
 static inline struct interval absolute(struct interval a)
 {
-    double low = fabs(a.low), high = fabs(a.high), least = low < high ? low : high;
-    return (struct interval){interval_has_zero(a) ? 0 : least, low > high ? low : high, a.nan};
+    return (struct interval){interval_has_zero(a) ? 0 : least(fabs(a.low), fabs(a.high)),
+                             most(fabs(a.low), fabs(a.high)), a.nan};
 }
 
 static inline struct interval maximum(struct interval a, struct interval b)
@@ -328,39 +363,70 @@ static inline struct interval maximum(struct interval a, struct interval b)
     return result;
 }
 
-struct interval interval_apply(enum primitive primitive, const struct format *format, const struct interval *a,
-                               const struct interval *b)
+static inline struct interval signum(struct interval a)
 {
-    if (primitive == PRIM_POWER)
-        return power(format, *a, *b);
-    if (interval_is_nan(*a) || (primitive >= PRIM_ADD && interval_is_nan(*b)))
-        return interval_of(NAN);
+    struct interval result = stepped(sign, a);
+    return interval_has_zero(a) && signbit(a.low) ? interval_either_zero(result) : result;
+}
+
+/* Some powers of NaN are numbers. */
+__attribute__((flatten)) static void apply_power(const struct format *format, union item *a, const union item *b,
+                                                 int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        item_set_real(&a[i], power(format, a[i].real, b[i].real));
+}
+
+/* A loop for each primitive, with all that it calls inlined, keeps intervals in registers. */
+#define EACH(operands, result) \
+    for (int64_t i = 0; i < count; i++) { \
+        struct interval x = a[i].real, y = (operands) == 2 ? b[i].real : x; \
+        item_set_real(&a[i], interval_is_nan(x) || interval_is_nan(y) ? interval_of(NAN) : (result)); \
+    } \
+    return
+
+__attribute__((flatten)) void intervals_multiply(const struct format *format, union item *a, const union item *b,
+                                                 int64_t count, bool fused)
+{
+    EACH(2, multiply(format, x, y, fused));
+}
+
+__attribute__((flatten)) static void apply_common(enum primitive primitive, const struct format *format, union item *a,
+                                                  const union item *b, int64_t count)
+{
     switch (primitive) {
-    case PRIM_ABS: return absolute(*a);
-    case PRIM_NEGATIVE: return negative(*a);
-    case PRIM_SIGN:
-        return interval_has_zero(*a) && signbit(a->low) ? interval_either_zero(stepped(sign, *a)) : stepped(sign, *a);
-    case PRIM_EXP: return rising(format, exp, -INFINITY, *a);
-    case PRIM_LOG: return rising(format, log, -0.0, *a);
-    case PRIM_LOG1P: return rising(format, log1p, -1, *a);
-    case PRIM_SQRT: return rising(format, sqrt, -0.0, *a);
-    case PRIM_RSQRT: return reciprocal_root(format, *a);
-    case PRIM_TANH: return rising(format, tanh, -INFINITY, *a);
-    case PRIM_SIGMOID: return rising(format, sigmoid, -INFINITY, *a);
-    case PRIM_ERF: return rising(format, erf, -INFINITY, *a);
-    case PRIM_SIN: return wave(format, sin, *a);
-    case PRIM_COS: return wave(format, cos, *a);
-    case PRIM_FLOOR: return stepped(floor, *a);
-    case PRIM_CEIL: return stepped(ceil, *a);
-    case PRIM_RINT: return stepped(rint, *a);
-    case PRIM_ADD: return add(*a, *b);
-    case PRIM_SUBTRACT: return add(*a, negative(*b));
-    case PRIM_MULTIPLY: return interval_multiply(format, *a, *b, true);
-    case PRIM_DIVIDE: return divide(format, *a, *b);
-    case PRIM_FLOOR_DIVIDE: return floor_divide(format, *a, *b);
-    case PRIM_REMAINDER: return modulo(format, *a, *b);
-    case PRIM_MAXIMUM: return maximum(*a, *b);
-    case PRIM_MINIMUM: return negative(maximum(negative(*a), negative(*b)));
-    default: assert(!"a primitive that gives no float"); return interval_any();
+    case PRIM_ABS: EACH(1, absolute(x));
+    case PRIM_NEGATIVE: EACH(1, negative(x));
+    case PRIM_EXP: EACH(1, rising(format, exp, -INFINITY, x));
+    case PRIM_LOG: EACH(1, rising(format, log, -0.0, x));
+    case PRIM_SQRT: EACH(1, rising(format, sqrt, -0.0, x));
+    case PRIM_TANH: EACH(1, rising(format, format->single ? quick_tanh : tanh, -INFINITY, x));
+    case PRIM_SIGMOID: EACH(1, rising(format, sigmoid, -INFINITY, x));
+    case PRIM_ERF: EACH(1, rising(format, erf, -INFINITY, x));
+    case PRIM_ADD: EACH(2, add(x, y));
+    case PRIM_SUBTRACT: EACH(2, add(x, negative(y)));
+    case PRIM_DIVIDE: EACH(2, divide(format, x, y));
+    case PRIM_MAXIMUM: EACH(2, maximum(x, y));
+    case PRIM_MINIMUM: EACH(2, negative(maximum(negative(x), negative(y))));
+    default: assert(!"a primitive that gives no float");
+    }
+}
+
+void intervals_apply(enum primitive primitive, const struct format *format, union item *a, const union item *b,
+                     int64_t count)
+{
+    switch (primitive) {
+    case PRIM_SIGN: EACH(1, signum(x));
+    case PRIM_LOG1P: EACH(1, rising(format, log1p, -1, x));
+    case PRIM_RSQRT: EACH(1, reciprocal_root(format, x));
+    case PRIM_SIN: EACH(1, wave(format, sin, x));
+    case PRIM_COS: EACH(1, wave(format, cos, x));
+    case PRIM_FLOOR: EACH(1, stepped(floor, x));
+    case PRIM_CEIL: EACH(1, stepped(ceil, x));
+    case PRIM_RINT: EACH(1, stepped(rint, x));
+    case PRIM_FLOOR_DIVIDE: EACH(2, floor_divide(format, x, y));
+    case PRIM_REMAINDER: EACH(2, modulo(format, x, y));
+    case PRIM_POWER: apply_power(format, a, b, count); return;
+    default: apply_common(primitive, format, a, b, count);
     }
 }

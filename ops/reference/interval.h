@@ -10,11 +10,7 @@
 
 #include "ops/dtype.h"
 #include "ops/primitive.h"
-
-struct interval {
-    double low, high; /* both NaN if there is no other member */
-    bool nan;         /* NaN is a member */
-};
+#include "ops/reference/item.h"
 
 /* The arithmetic that a type is computed in. */
 struct format {
@@ -41,7 +37,8 @@ static inline bool interval_is_nan(struct interval a)
 
 static inline bool interval_has_zero(struct interval a)
 {
-    return a.low <= 0 && a.high >= 0;
+    /* Asked first since it is nearly always false, whereas signs are random. */
+    return !(a.low * a.high > 0) && a.low <= 0 && a.high >= 0;
 }
 
 static inline double interval_magnitude(struct interval a)
@@ -59,8 +56,8 @@ bool interval_contains(struct interval a, double value);
 struct interval interval_join(struct interval a, struct interval b);
 
 /* With `fused`, the result also holds the unrounded product, which is what a multiply-add passes on. */
-struct interval interval_multiply(const struct format *format, struct interval a, struct interval b, bool fused);
+void intervals_multiply(const struct format *format, union item *a, const union item *b, int64_t count, bool fused);
 
-/* Any primitive from floats to a float. `b` is ignored by those of one operand. */
-struct interval interval_apply(enum primitive primitive, const struct format *format, const struct interval *a,
-                               const struct interval *b);
+/* Any other primitive from floats to a float. Results replace `a`. `b` is ignored by primitives of one operand. */
+void intervals_apply(enum primitive primitive, const struct format *format, union item *a, const union item *b,
+                     int64_t count);

@@ -141,7 +141,8 @@ static void add_odd_product(struct multiplier *multiplier, int64_t row, int64_t 
 {
     const union item *a = &multiplier->a.items[row][k], *b = &multiplier->b.items[k][column];
     if (dtype_is_float(multiplier->type)) {
-        union item product = {.real = interval_multiply(multiplier->summing.format, a->real, b->real, true)};
+        union item product = *a;
+        intervals_multiply(multiplier->summing.format, &product, b, 1, true);
         sum_add(&multiplier->odd[row][column].real, &product, 1);
     } else {
         struct span product = span_apply(PRIM_MULTIPLY, multiplier->type, &a->integer, &b->integer);

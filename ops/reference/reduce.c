@@ -45,8 +45,9 @@ static struct interval real_mean(struct rows *rows)
 {
     union item sum = {.real = real_sum(rows)};
     items_convert(&sum, 1, DTYPE_FLOAT64, rows->type); /* so that it overflows where a kernel's does */
-    struct interval length = interval_of((double)rows->length);
-    return interval_apply(PRIM_DIVIDE, rows->summing.format, &sum.real, &length);
+    intervals_apply(PRIM_DIVIDE, rows->summing.format, &sum, &(union item){.real = interval_of((double)rows->length)},
+                    1);
+    return sum.real;
 }
 
 static struct interval real_product(struct rows *rows)
@@ -59,16 +60,16 @@ static struct interval real_product(struct rows *rows)
 
 static struct interval real_extreme(struct rows *rows, bool greatest)
 {
-    struct interval best = interval_of(greatest ? -INFINITY : INFINITY);
+    union item best = {.real = interval_of(greatest ? -INFINITY : INFINITY)};
     for (int64_t count; (count = rows_read(rows)) > 0;) {
         for (int64_t i = 0; i < count; i++) {
-            const struct interval *term = &rows->items[i].real;
-            bool loses = greatest ? term->high < best.low : term->low > best.high;
-            if (!loses || term->nan)
-                best = interval_apply(greatest ? PRIM_MAXIMUM : PRIM_MINIMUM, rows->summing.format, &best, term);
+            const union item *term = &rows->items[i];
+            bool loses = greatest ? term->real.high < best.real.low : term->real.low > best.real.high;
+            if (!loses || term->real.nan)
+                intervals_apply(greatest ? PRIM_MAXIMUM : PRIM_MINIMUM, rows->summing.format, &best, term, 1);
         }
     }
-    return best;
+    return best.real;
 }
 
 /* No row in memory is long enough to overflow this. */

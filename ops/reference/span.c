@@ -121,7 +121,7 @@ static struct span compare(enum primitive primitive, bool less, bool equal, bool
     }
 }
 
-struct span span_test(enum primitive primitive, const struct interval *a, const struct interval *b)
+static struct span test_reals(enum primitive primitive, const struct interval *a, const struct interval *b)
 {
     if (primitive == PRIM_ISNAN)
         return span_truth(!interval_is_nan(*a), a->nan);
@@ -131,7 +131,8 @@ struct span span_test(enum primitive primitive, const struct interval *a, const 
     return compare(primitive, a->low<b->high, overlap, a->high> b->low, a->nan || b->nan);
 }
 
-static struct span enumerate(enum primitive primitive, enum dtype type, struct span a, struct span b)
+__attribute__((noinline)) static struct span enumerate(enum primitive primitive, enum dtype type, struct span a,
+                                                       struct span b)
 {
     struct span result = span_of(wrap(exact(primitive, type, a.low, b.low), type));
     for (wide x = a.low; x <= a.high; x++)
@@ -158,7 +159,8 @@ static struct span multiply(enum dtype type, struct span a, struct span b)
 }
 
 /* A span around the results, before they wrap. */
-static struct span estimate(enum primitive primitive, enum dtype type, struct span a, struct span b)
+__attribute__((noinline)) static struct span estimate(enum primitive primitive, enum dtype type, struct span a,
+                                                      struct span b)
 {
     bool divisor_has_zero = b.low <= 0 && b.high >= 0;
     switch (primitive) {
@@ -187,4 +189,15 @@ struct span span_apply(enum primitive primitive, enum dtype type, const struct s
     if (a->high - a->low < ENUMERATED_MEMBERS && second.high - second.low < ENUMERATED_MEMBERS)
         return enumerate(primitive, type, *a, second);
     return span_cast(estimate(primitive, type, *a, second), type);
+}
+
+__attribute__((flatten)) void spans_apply(enum primitive primitive, enum dtype type, union item *a, const union item *b,
+                                          int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        struct span result = dtype_is_float(type) ? test_reals(primitive, &a[i].real, &b[i].real)
+                                                  : span_apply(primitive, type, &a[i].integer, &b[i].integer);
+        a[i].integer.low = result.low;
+        a[i].integer.high = result.high;
+    }
 }

@@ -10,13 +10,6 @@
 
 #include "ops/reference/interval.h"
 
-/* Holds the true value of an int64 and of a uint64, and their sums. */
-__extension__ typedef __int128 wide;
-
-struct span {
-    wide low, high;
-};
-
 static inline struct span span_of(wide value)
 {
     return (struct span){value, value};
@@ -43,5 +36,5 @@ struct interval span_to_interval(struct span a, enum dtype type);
 /* Any primitive but where, on operands of `type`. `b` is ignored by those of one operand. */
 struct span span_apply(enum primitive primitive, enum dtype type, const struct span *a, const struct span *b);
 
-/* A comparison, isnan or isinf of floats. */
-struct span span_test(enum primitive primitive, const struct interval *a, const struct interval *b);
+/* The same for many, with results replacing `a`. Floats may be the operands of a comparison, isnan or isinf. */
+void spans_apply(enum primitive primitive, enum dtype type, union item *a, const union item *b, int64_t count);

@@ -36,33 +36,33 @@ void value_free(struct value *value)
     *value = (struct value){0};
 }
 
-static inline union item unpack_real(double low, double high)
+static inline void unpack_real(union item *item, double low, double high)
 {
-    if (low <= high)
-        return (union item){.real = {low, high, false}};
-    return (union item){.real = {high, low, true}};
+    bool nan = !(low <= high);
+    item->real.low = nan ? high : low;
+    item->real.high = nan ? low : high;
+    item->real.nan = nan;
 }
 
-static inline union item unpack_integer(wide low, wide high)
+static inline void unpack_integer(union item *item, wide low, wide high)
 {
-    return (union item){.integer = {low, high}};
+    item->integer.low = low;
+    item->integer.high = high;
 }
 
-static inline union item unpack_float16(uint16_t low, uint16_t high)
+static inline void unpack_float16(union item *item, uint16_t low, uint16_t high)
 {
-    double first = float16_to_float(low);
-    return unpack_real(first, low == high ? first : float16_to_float(high));
+    unpack_real(item, float16_to_float(low), float16_to_float(high));
 }
 
-static inline union item unpack_bfloat16(uint16_t low, uint16_t high)
+static inline void unpack_bfloat16(union item *item, uint16_t low, uint16_t high)
 {
-    double first = bfloat16_to_float(low);
-    return unpack_real(first, low == high ? first : bfloat16_to_float(high));
+    unpack_real(item, bfloat16_to_float(low), bfloat16_to_float(high));
 }
 
 #define UNPACK(element, unpack) \
     for (int64_t i = 0, at = run.offset; i < run.count; i++, at += run.stride) \
-    items[i] = unpack(((const element *)low)[at], ((const element *)high)[at])
+    unpack(&items[i], ((const element *)low)[at], ((const element *)high)[at])
 
 void value_read(const struct value *value, struct run run, union item *items)
 {
@@ -112,11 +112,22 @@ static void mark_nan(enum dtype type, union packed *low, union packed *high, int
     for (int64_t i = 0; i < count; i++) \
     low->array[i] = narrow(items[i].member.low), high->array[i] = narrow(items[i].member.high)
 
+/* Narrowing is slow enough to be worth skipping for the second end of a point. */
+static void pack_halves(uint16_t (*narrow)(double), const union item *items, int64_t count, union packed *low,
+                        union packed *high)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const struct interval *item = &items[i].real;
+        low->bits16[i] = narrow(item->low);
+        high->bits16[i] = item->low == item->high && item->low != 0 ? low->bits16[i] : narrow(item->high);
+    }
+}
+
 static void pack_reals(enum dtype type, const union item *items, int64_t count, union packed *low, union packed *high)
 {
     switch (type) {
-    case DTYPE_FLOAT16: PACK(bits16, real, float16_from_double); break;
-    case DTYPE_BFLOAT16: PACK(bits16, real, bfloat16_from_double); break;
+    case DTYPE_FLOAT16: pack_halves(float16_from_double, items, count, low, high); break;
+    case DTYPE_BFLOAT16: pack_halves(bfloat16_from_double, items, count, low, high); break;
     case DTYPE_FLOAT32: PACK(singles, real, (float)); break;
     default: PACK(doubles, real, (double)); break;
     }

@@ -15,11 +15,6 @@ struct value {
     bool literal;      /* it was only moved, so even a NaN's bits are known */
 };
 
-union item {
-    struct interval real;
-    struct span integer;
-};
-
 /* A few blocks of items fit the first cache. */
 enum { BLOCK_ITEMS = 128 };
 
