@@ -93,9 +93,8 @@ bool db_find_winner(struct db *db, struct arena *arena, const struct db_key *key
 bool db_list_winners(struct db *db, struct arena *arena, struct db_filter filter, struct db_winners *winners,
                      struct error *error);
 
-/* The record's trials from all campaigns: the sound ones from fastest to slowest, then the failures. At most `limit`,
- * unless that is negative. */
-bool db_list_trials(struct db *db, struct arena *arena, const struct db_key *key, int limit, struct db_trials *trials,
+/* The record's trials from all campaigns: the sound ones from fastest to slowest, then the failures. */
+bool db_list_trials(struct db *db, struct arena *arena, const struct db_key *key, struct db_trials *trials,
                     struct error *error);
 
 /* Writing. */

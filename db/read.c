@@ -115,7 +115,7 @@ static struct db_trial read_trial(struct row row)
     return trial;
 }
 
-bool db_list_trials(struct db *db, struct arena *arena, const struct db_key *key, int limit, struct db_trials *trials,
+bool db_list_trials(struct db *db, struct arena *arena, const struct db_key *key, struct db_trials *trials,
                     struct error *error)
 {
     sqlite3_stmt *statement =
@@ -124,8 +124,8 @@ bool db_list_trials(struct db *db, struct arena *arena, const struct db_key *key
                  " FROM workloads JOIN records ON workload_id = workloads.id"
                  " JOIN searches ON record_id = records.id JOIN trials ON search_id = searches.id"
                  " WHERE key = ? AND target = ? AND threads = ? AND cache = ?"
-                 " ORDER BY status != 'ok', time_us, schedule LIMIT ?",
-                 SQL_KEY(key), sql_integer(limit));
+                 " ORDER BY status != 'ok', time_us, schedule",
+                 SQL_KEY(key));
     struct db_trial *items = NULL;
     int count = 0;
     while (db_next(db, statement))

@@ -6,11 +6,14 @@
 static const double RACE_SHARE = 0.06, SHORTEST_RACE = 0.1, USUAL_RACE = 0.3, LONGEST_RACE = 3;
 
 /* The thorough check makes a reference for each kind of hostile data that fits in about this long, and for at least
- * one. An entrant's calls and comparisons cost about as much as several of its trials. */
-static const double HOSTILE_KINDS = 4, HOSTILE_SECONDS = 0.6, TRIALS_AN_ENTRANT = 5;
+ * one. */
+static const double HOSTILE_KINDS = 4, HOSTILE_SECONDS = 0.6;
 
-/* Where entrants are dear, fewer finalists keep their checks within this share of the budget. */
-static const double FINALISTS_SHARE = 0.12, UNBUDGETED_SECONDS = 10;
+/* What an entrant's thorough check and its fewest turns in the race cost, in trials of it. */
+static const double TRIALS_A_CHECK = 4, TRIALS_A_RACE = 2;
+
+/* Where entrants are dear, there are fewer of them, to keep their turns and their checks each within this share. */
+static const double ENTRANTS_SHARE = 0.08, UNBUDGETED_SECONDS = 5;
 enum { FEWEST_FINALISTS = 2 };
 
 /* However dear the final round, the search keeps this much of the budget, since there is no gain without one. */
@@ -23,14 +26,17 @@ enum { STALLED_TRIALS = 20 };
 struct final_plan budget_final(const struct settings *settings, const struct costs *costs, int most_finalists)
 {
     bool timed = settings->seconds >= 0;
-    double entrant = TRIALS_AN_ENTRANT * costs->leader;
-    double affordable = FINALISTS_SHARE * (timed ? settings->seconds : UNBUDGETED_SECONDS) / fmax(entrant, 1e-9);
+    double trials = ENTRANTS_SHARE * (timed ? settings->seconds : UNBUDGETED_SECONDS) / fmax(costs->leader, 1e-9);
     struct final_plan plan = {
-        .finalists = (int)fmin(fmax(affordable, FEWEST_FINALISTS), most_finalists),
+        .finalists = (int)fmin(fmax(trials / TRIALS_A_RACE, FEWEST_FINALISTS), most_finalists),
         .race_seconds = timed ? fmin(fmax(RACE_SHARE * settings->seconds, SHORTEST_RACE), LONGEST_RACE) : USUAL_RACE,
     };
+    int entrants = plan.finalists + 1;
+    plan.verify_all = entrants * TRIALS_A_CHECK <= trials;
     double references = fmin(HOSTILE_KINDS * costs->preparing, fmax(HOSTILE_SECONDS, costs->preparing));
-    plan.seconds = costs->building + references + (plan.finalists + 1) * entrant + plan.race_seconds;
+    double checks = (plan.verify_all ? entrants : 1) * TRIALS_A_CHECK * costs->leader;
+    plan.seconds =
+        costs->building + references + checks + fmax(plan.race_seconds, entrants * TRIALS_A_RACE * costs->leader);
     return plan;
 }
 

@@ -12,7 +12,8 @@ struct costs {
 };
 
 struct final_plan {
-    int finalists; /* beside the default and the stored winner */
+    int finalists;   /* beside the default and the stored winner */
+    bool verify_all; /* or only the one that would win */
     double race_seconds;
     double seconds; /* a guess at the whole round */
 };

@@ -75,7 +75,7 @@ static bool begin_search(struct tuning *tuning, struct error *error)
     struct ledger *ledger = &tuning->ledger;
     struct db_trials stored;
     struct db_winners similar;
-    if (!db_list_trials(ledger->db, ledger->arena, &problem->key, -1, &stored, error)
+    if (!db_list_trials(ledger->db, ledger->arena, &problem->key, &stored, error)
         || !records_similar(ledger->db, ledger->arena, &problem->key, &similar, error))
         return false;
     ledger_recall(ledger, stored);

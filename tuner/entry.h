@@ -11,8 +11,9 @@ struct entry {
     const char *unbuilt; /* why it could not be built, or NULL */
     struct trial trial;
     struct probe *probe;
-    bool is_new; /* no campaign has stored a trial of this kernel */
-    double cost; /* the seconds that its trial took */
+    bool is_new;      /* no campaign has stored a trial of this kernel */
+    bool is_verified; /* it has had the thorough check */
+    double cost;      /* the seconds that its trial took */
 };
 
 /* `schedule` is copied, and may be NULL to be set later. */

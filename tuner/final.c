@@ -58,39 +58,63 @@ static bool enter_stored(struct round *round, struct error *error)
     return true;
 }
 
-enum event { EVENT_CHECK, EVENT_RACE };
-
-/* Puts the entrants that are still sound through an event, and gives each its new trial. */
-static bool hold_event(struct round *round, enum event event, struct error *error)
-{
-    struct entry *field[MOST_ENTRANTS];
+struct field {
+    struct entry *entries[MOST_ENTRANTS];
     struct candidate candidates[MOST_ENTRANTS];
-    int count = 0;
-    for (int i = 0; i < round->count; i++)
-        if (entry_is_sound(round->entrants[i])) {
-            field[count] = round->entrants[i];
-            candidates[count++] = round->entrants[i]->candidate;
-        }
-    if (count == 0)
-        return true;
-    struct worker *worker = round->tuning->lab->stations[0].worker;
     struct trial trials[MOST_ENTRANTS];
-    bool ok = event == EVENT_CHECK
-                  ? worker_verify(worker, candidates, count, trials, error)
-                  : worker_race(worker, candidates, count, round->plan.race_seconds, trials, &round->busy, error);
-    for (int i = 0; ok && i < count; i++)
-        field[i]->trial = trials[i];
-    return ok;
+    int count;
+};
+
+static void gather_sound(struct entry *const *entries, int count, struct field *field)
+{
+    field->count = 0;
+    for (int i = 0; i < count; i++)
+        if (entry_is_sound(entries[i])) {
+            field->entries[field->count] = entries[i];
+            field->candidates[field->count++] = entries[i]->candidate;
+        }
+}
+
+static struct worker *judge(const struct round *round)
+{
+    return round->tuning->lab->stations[0].worker;
+}
+
+/* The thorough check. Those that pass keep their timings. */
+static bool verify(const struct round *round, struct entry *const *entries, int count, struct error *error)
+{
+    struct field field;
+    gather_sound(entries, count, &field);
+    if (!worker_verify(judge(round), field.candidates, field.count, field.trials, error))
+        return false;
+    for (int i = 0; i < field.count; i++) {
+        field.entries[i]->is_verified = true;
+        if (field.trials[i].status != TRIAL_OK)
+            field.entries[i]->trial = field.trials[i];
+    }
+    return true;
+}
+
+static bool race_once(struct round *round, struct error *error)
+{
+    struct field field;
+    gather_sound(round->entrants, round->count, &field);
+    if (!worker_race(judge(round), field.candidates, field.count, round->plan.race_seconds, field.trials, &round->busy,
+                     error))
+        return false;
+    for (int i = 0; i < field.count; i++)
+        field.entries[i]->trial = field.trials[i];
+    return true;
 }
 
 /* A race that other programs disturbed is run once more, if there is time. */
 static bool race(struct round *round, struct error *error)
 {
-    if (!hold_event(round, EVENT_RACE, error))
+    if (!race_once(round, error))
         return false;
     double budget = round->tuning->problem->settings->seconds;
     bool has_time = budget < 0 || ledger_seconds(&round->tuning->ledger) + round->plan.race_seconds <= budget;
-    return !round->busy || !has_time || hold_event(round, EVENT_RACE, error);
+    return !round->busy || !has_time || race_once(round, error);
 }
 
 /* Where --fix has ruled out the default, it runs only to be compared with. */
@@ -104,19 +128,39 @@ static bool may_win(const struct round *round, const struct entry *entry)
     return strcmp(entry->schedule, space_text(round->arena, space, space->default_point)) == 0;
 }
 
-static const struct entry *crown(const struct round *round)
+int final_choose(const struct timing *timings, int count, int incumbent)
 {
-    const struct entry *incumbent = may_win(round, round->stored)       ? round->stored
-                                    : may_win(round, round->by_default) ? round->by_default
-                                                                        : NULL;
-    const struct entry *winner = incumbent;
-    for (int i = 0; i < round->count; i++) {
-        const struct entry *entry = round->entrants[i];
-        if (may_win(round, entry) && (!incumbent || timing_beats(&entry->trial.timing, &incumbent->trial.timing))
-            && (!winner || entry->trial.timing.seconds < winner->trial.timing.seconds))
-            winner = entry;
-    }
+    int winner = incumbent;
+    for (int i = 0; i < count; i++)
+        if ((incumbent < 0 || timing_beats(&timings[i], &timings[incumbent]))
+            && (winner < 0 || timings[i].seconds < timings[winner].seconds))
+            winner = i;
     return winner;
+}
+
+static struct entry *front_runner(const struct round *round)
+{
+    const struct entry *holder = may_win(round, round->stored) ? round->stored : round->by_default;
+    struct entry *field[MOST_ENTRANTS];
+    struct timing timings[MOST_ENTRANTS];
+    int count = 0;
+    int incumbent = -1;
+    for (int i = 0; i < round->count; i++) {
+        if (!may_win(round, round->entrants[i]))
+            continue;
+        incumbent = round->entrants[i] == holder ? count : incumbent;
+        field[count] = round->entrants[i];
+        timings[count++] = round->entrants[i]->trial.timing;
+    }
+    return count ? field[final_choose(timings, count, incumbent)] : NULL;
+}
+
+static bool verify_front_runner(const struct round *round, struct error *error)
+{
+    for (struct entry *entry; (entry = front_runner(round)) && !entry->is_verified;)
+        if (!verify(round, &entry, 1, error))
+            return false;
+    return true;
 }
 
 static struct db_trials list_rows(const struct round *round)
@@ -137,7 +181,7 @@ static bool conclude(const struct round *round, struct tuned *outcome, struct er
 {
     struct tuning *tuning = round->tuning;
     struct ledger *ledger = &tuning->ledger;
-    const struct entry *winner = crown(round);
+    const struct entry *winner = front_runner(round);
     struct db_progress progress = {.finals = list_rows(round), .seconds = ledger_seconds(ledger), .finished = winner};
     if (winner) {
         struct db_trial row = entry_row(round->arena, winner, 0);
@@ -152,8 +196,7 @@ static bool conclude(const struct round *round, struct tuned *outcome, struct er
     atomic_store(&tuning->lab->unsaved, false);
     return ok
            && (winner
-               || error_set(error, ERROR_FAILED,
-                            "no kernel passed its checks, so there is no winner; the last failure: %s",
+               || error_set(error, ERROR_FAILED, "no kernel passed its checks, so there is no winner; the first: %s",
                             progress.finals.items[0].reason));
 }
 
@@ -163,8 +206,9 @@ bool final_run(struct tuning *tuning, struct arena *arena, struct tuned *outcome
                           .plan = budget_final(tuning->problem->settings, &tuning->costs, LEDGER_LEADERS)};
     enter_finalists(&round);
     round.by_default = enter_schedule(&round, tuning->ledger.default_schedule);
-    bool ok = enter_stored(&round, error) && hold_event(&round, EVENT_CHECK, error) && race(&round, error)
-              && conclude(&round, outcome, error);
+    bool ok = enter_stored(&round, error)
+              && (!round.plan.verify_all || verify(&round, round.entrants, round.count, error)) && race(&round, error)
+              && verify_front_runner(&round, error) && conclude(&round, outcome, error);
     for (int i = round.finalists; i < round.count; i++)
         entry_destroy(round.entrants[i]);
     return ok;

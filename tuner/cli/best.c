@@ -87,7 +87,7 @@ static bool print_runners_up(struct cli *cli, const struct lookup *lookup, const
                              const struct db_winner *winner, struct error *error)
 {
     struct db_trials trials;
-    if (!db_list_trials(lookup->db, cli->arena, &job->key, -1, &trials, error))
+    if (!db_list_trials(lookup->db, cli->arena, &job->key, &trials, error))
         return false;
     struct map printed = {.arena = cli->arena};
     *map_slot(&printed, winner->schedule, strlen(winner->schedule)) = cli;

@@ -6,7 +6,7 @@
 #include "tuner/cli/commands.h"
 #include "tuner/search/search.h"
 
-enum { HELP_COLUMNS = 100, FLAG_COLUMNS = 28 };
+enum { HELP_COLUMNS = 100, FLAG_COLUMNS = 30 };
 
 static const char tagline[] = "find the fastest correct kernel for a tensor computation";
 static const char workload_help[] = "A WORKLOAD is --op NAME with a --shape for each input, or --expr TEXT with a "

@@ -12,14 +12,17 @@
 enum {
     LEADERS = 6,
     MOST_GRAFTS = 16,
+    POLISH_DRAWS = 32,
     SCOUT_DRAWS = 4,      /* random points, of which a scout climbs from the best */
     SCOUT_PATIENCE = 12,  /* failed steps, before the next scout starts */
     STALE_PER_CHANGE = 6, /* visited points or repeated kernels in a row, for each further choice that is changed */
     STALL_TO_ROAM = 24,   /* reports without a gain, after which the scout gets its larger share */
 };
 
+/* Each kind of move takes its share of the probes that those before it leave. */
 static const double SCOUT_SHARE = 0.15;
 static const double ROAMING_SCOUT_SHARE = 0.35;
+static const double POLISH_SHARE = 0.5;
 static const double CROSSING_SHARE = 0.1;
 static const double NEXT_LEADER = 0.4;    /* the chance of passing over each leader for the one behind it */
 static const double FURTHER_CHANGE = 0.3; /* the chance of changing one more choice */
@@ -81,6 +84,20 @@ static void mutate(struct search *search, const struct probe *parent, int attemp
     }
 }
 
+/* A single change to the best point that has not been tried, so that a search does not end one step short. */
+static void polish(struct search *search, const struct evolve *evolve, struct probe *probe)
+{
+    for (int draw = 0; draw < POLISH_DRAWS; draw++) {
+        copy_point(search, evolve->leaders[0], probe);
+        int choice = draw_choice(search, -1);
+        if (choice < 0)
+            return;
+        space_mutate(search->space, &search->random, choice, probe->point);
+        if (!search_has_visited(search, probe->point))
+            return;
+    }
+}
+
 static const struct probe *draw_leader(struct search *search, const struct evolve *evolve)
 {
     int rank = 0;
@@ -137,6 +154,8 @@ static void propose(struct search *search, int attempt, struct probe *probe)
         graft(search, evolve, probe);
     else if (!evolve->leader_count || chance(search, search->stall < STALL_TO_ROAM ? SCOUT_SHARE : ROAMING_SCOUT_SHARE))
         propose_scout(search, evolve, attempt, probe);
+    else if (chance(search, POLISH_SHARE))
+        polish(search, evolve, probe);
     else if (evolve->leader_count > 1 && chance(search, CROSSING_SHARE))
         cross(search, evolve, probe);
     else

@@ -57,6 +57,11 @@ const char *search_strategy(const struct search *search)
     return search->strategy->name;
 }
 
+bool search_has_visited(const struct search *search, const int *point)
+{
+    return map_find(&search->visited, point, (size_t)search->space->choice_count * sizeof(int)) != NULL;
+}
+
 /* A lasting copy of the draft, or NULL if its point has been visited. */
 static struct probe *visit(struct search *search, struct probe draft)
 {

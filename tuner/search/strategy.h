@@ -34,4 +34,6 @@ struct strategy {
     void (*observe)(struct search *search, const struct probe *probe);
 };
 
+bool search_has_visited(const struct search *search, const int *point);
+
 extern const struct strategy strategy_evolve, strategy_random, strategy_exhaustive;

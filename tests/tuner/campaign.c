@@ -1,0 +1,204 @@
+/* Whole campaigns, in which kernels that are broken on purpose stand in for what the compiler made. */
+#include "tuner/campaign.h"
+
+#include <criterion/criterion.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/integer.h"
+#include "tests/support/faulty/faulty.h"
+#include "tests/support/shell/shell.h"
+
+static struct arena *arena;
+static struct error error;
+static struct db *db;
+static struct problem problem;
+static struct settings settings = {.seconds = -1, .workers = 2, .strategy = "random"};
+static struct campaign *campaign;
+static struct tuned outcome;
+static int failures_reported;
+
+/* What the builder gives: `usual`, but for the default kernel, and for the first others while `faults` lasts. */
+static uint64_t default_hash;
+static const char *for_default = "right", *usual = "right";
+static const char *const *faults;
+static pthread_mutex_t faults_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static bool build_faulty(struct compiler *compiler, struct arena *into, const struct kernel *kernel,
+                         struct candidate *candidate, struct error *failure)
+{
+    (void)compiler;
+    pthread_mutex_lock(&faults_mutex);
+    const char *name = kernel->hash == default_hash ? for_default : faults && *faults ? *faults++ : usual;
+    pthread_mutex_unlock(&faults_mutex);
+    if (strcmp(name, "unbuilt") == 0)
+        return error_set(failure, ERROR_FAILED, "LLVM gave up");
+    if (strcmp(name, "interrupt") == 0)
+        campaign_interrupt(campaign);
+    *candidate = faulty_candidate(into, strcmp(name, "interrupt") == 0 ? "right" : name);
+    return true;
+}
+
+static void set_up(void)
+{
+    shell_enter();
+    arena = arena_create();
+    struct host host;
+    host_describe(&host);
+    struct settings usual_settings;
+    cr_assert(settings_read(arena, &(struct options){0}, &host.target, &usual_settings, &error));
+    db = db_open("tune.db", DB_WRITE, &error);
+    cr_assert(db
+              && problem_create(arena, faulty_graph(arena, 1024), usual_settings.targets, &settings, &problem, &error));
+    struct compiler *compiler = compiler_create();
+    default_hash = problem_kernel(compiler, arena, &problem, problem_default(arena, &problem), &error)->hash;
+    compiler_destroy(compiler);
+}
+
+static void tear_down(void)
+{
+    db_close(db);
+    arena_destroy(arena);
+    shell_leave();
+}
+
+TestSuite(campaign, .init = set_up, .fini = tear_down);
+
+static void ignore_progress(void *context, const struct tally *tally)
+{
+    (void)context, (void)tally;
+}
+
+static void count_failure(void *context, const struct db_trial *trial)
+{
+    (void)context;
+    failures_reported += *trial->reason != '\0';
+}
+
+static bool tune(int trials)
+{
+    settings.trials = trials;
+    campaign = campaign_create(build_faulty);
+    bool ok = campaign_tune(campaign, db, arena, &problem, &(struct observer){NULL, ignore_progress, count_failure},
+                            &outcome, &error);
+    cr_expect(campaign_is_saved(campaign));
+    campaign_destroy(campaign);
+    return ok;
+}
+
+static struct db_trials stored_trials(void)
+{
+    struct db_trials trials;
+    cr_assert(db_list_trials(db, arena, &problem.key, &trials, &error));
+    return trials;
+}
+
+static int count_status(const char *status)
+{
+    struct db_trials trials = stored_trials();
+    int count = 0;
+    for (int i = 0; i < trials.count; i++)
+        count += strcmp(trials.items[i].status, status) == 0;
+    return count;
+}
+
+static const struct db_winner *stored_winner(void)
+{
+    const struct db_winner *winner = NULL;
+    cr_assert(db_find_winner(db, arena, &problem.key, &winner, &error));
+    return winner;
+}
+
+Test(campaign, broken_kernels_are_recorded_and_reported_but_never_win)
+{
+    faults = (const char *const[]){"half", "overrun", "crash", "loop", "unbuilt", NULL};
+    cr_assert(tune(8), "%s", error.message);
+    cr_expect(outcome.tally.trials == 8 && outcome.tally.failed == 5 && failures_reported == 5);
+    cr_expect(count_status("ok") == 3 && count_status("timeout") == 1 && count_status("unbuilt") == 1);
+    cr_expect(count_status("wrong") >= 1 && count_status("crashed") >= 1);
+    struct db_trials trials = stored_trials();
+    int sound_winners = 0;
+    for (int i = 0; i < trials.count; i++)
+        sound_winners += trials.items[i].kernel_hash == stored_winner()->kernel_hash && !trials.items[i].reason;
+    cr_expect(sound_winners == 1 && !stored_winner()->provisional);
+}
+
+Test(campaign, a_kernel_that_mishandles_nan_falls_in_the_final_round)
+{
+    usual = "nan";
+    cr_assert(tune(4), "%s", error.message);
+    cr_expect_eq(stored_winner()->kernel_hash, default_hash);
+    cr_expect_eq(count_status("wrong"), outcome.tally.failed);
+}
+
+Test(campaign, has_no_winner_when_every_kernel_is_wrong)
+{
+    for_default = "nan";
+    cr_expect(!tune(1) && error.kind == ERROR_FAILED && strstr(error.message, "no kernel passed"), "%s", error.message);
+    cr_expect(stored_winner() == NULL && count_status("wrong") == 1 && failures_reported == 1);
+}
+
+Test(campaign, a_stored_winner_that_has_gone_wrong_is_replaced)
+{
+    cr_assert(tune(1) && stored_winner()->kernel_hash == default_hash);
+    for_default = "nan";
+    cr_assert(tune(2), "%s", error.message);
+    cr_expect(stored_winner()->kernel_hash != default_hash && stored_winner()->default_time_us == 0);
+}
+
+Test(campaign, running_again_adds_only_new_kernels)
+{
+    usual = "threaded";
+    cr_assert(tune(5) && tune(4), "%s", error.message);
+    struct db_trials trials = stored_trials();
+    cr_assert(outcome.tally.trials == 4 && trials.count == 9, "%d", trials.count);
+    for (int i = 0; i < trials.count; i++)
+        for (int k = 0; k < i; k++)
+            cr_expect_neq(trials.items[i].kernel_hash, trials.items[k].kernel_hash);
+}
+
+Test(campaign, an_interruption_saves_the_trials_and_a_provisional_winner)
+{
+    settings.workers = 1;
+    faults = (const char *const[]){"right", "right", "interrupt", NULL};
+    cr_assert(!tune(100) && error.kind == ERROR_INTERRUPTED);
+    cr_expect(stored_trials().count == 3 && outcome.tally.trials == 3);
+    cr_expect(stored_winner()->provisional && outcome.winner.provisional);
+    cr_assert(tune(1), "%s", error.message);
+    const struct db_winner *crowned = stored_winner();
+    cr_expect_not(crowned->provisional);
+
+    faults = (const char *const[]){"right", "right", "right", "right", "right", "right", "interrupt", NULL};
+    cr_assert(!tune(100) && error.kind == ERROR_INTERRUPTED);
+    cr_expect(stored_winner()->time_us == crowned->time_us && !stored_winner()->provisional);
+}
+
+Test(campaign, starts_from_the_winner_of_a_similar_workload)
+{
+    int *point = ARENA_NEW(arena, int, problem.space->choice_count);
+    for (int i = 0; i < problem.space->choice_count; i++)
+        point[i] = (problem.space->default_point[i] + 1) % problem.space->choices[i].value_count;
+    struct db_winner similar = {.key = records_key(arena, faulty_graph(arena, 2048), &problem.space->target, false),
+                                .schedule = space_text(arena, problem.space, point),
+                                .time_us = 1,
+                                .campaign = {"other", "", "", "", ""}};
+    cr_assert(db_put_winners(db, (struct db_winners){&similar, 1}, &error) && tune(2), "%s", error.message);
+    struct db_trials trials = stored_trials();
+    cr_expect_str_eq(trials.items[trials.items[0].kernel_hash == default_hash].schedule, similar.schedule);
+}
+
+Test(campaign, counts_only_the_bytes_that_a_kernel_touches)
+{
+    static const struct {
+        const char *expression, *inputs;
+        double bytes;
+    } cases[] = {{"sum(x, axis=1) + y", "x=10x100 y=10:float16", 4000 + 20 + 40},
+                 {"x[2:4]", "x=10x100", 800 + 800},
+                 {"take(x, i, axis=0)", "x=1000x10 i=3:int64", 120 + 24 + 120},
+                 {"k[3] = v", "k=10x100 v=100", 400 + 400}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const struct graph *graph = graph_parse(arena, cases[i].expression, cases[i].inputs, NULL, &error);
+        cr_assert_not_null(graph, "%s", error.message);
+        cr_expect_eq(problem_bytes(arena, graph), cases[i].bytes, "%s", cases[i].expression);
+    }
+}
