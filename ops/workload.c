@@ -89,6 +89,13 @@ static bool name_input(struct reading *reading, const char *name, int *next)
     return true;
 }
 
+/* A function's name that is not called, as in `x - mean`, may be an input's. */
+static bool is_constant(struct arena *arena, const char *name)
+{
+    struct value builtin;
+    return builtin_find(arena, name, &builtin) && builtin.kind != VALUE_FUNCTION;
+}
+
 /* Finds the sizes and the inputs among the expression's undefined names. */
 static bool adopt_names(struct reading *reading)
 {
@@ -101,11 +108,10 @@ static bool adopt_names(struct reading *reading)
     const char **names = program_free_names(builder->arena, &reading->program, &count);
     bool adopted = true;
     for (int i = 0; adopted && i < count; i++) {
-        struct value builtin;
         struct extent size;
         if (dims_find(&reading->dims, names[i]) || sizes_find(&builder->sizes, names[i]) >= 0)
             adopted = flags_name_size(builder, names[i], &size);
-        else if (!map_find(&declared, names[i], strlen(names[i])) && !builtin_find(builder->arena, names[i], &builtin))
+        else if (!map_find(&declared, names[i], strlen(names[i])) && !is_constant(builder->arena, names[i]))
             adopted = name_input(reading, names[i], &next);
     }
     return adopted;

@@ -64,7 +64,9 @@ static enum dtype widen_comparison(struct value *operands, enum dtype common, en
         }
     }
     enum dtype type = dtype_promote(types[0], types[1]);
-    return dtype_is_float(type) && dtype_is_integer(types[0]) && dtype_is_integer(types[1]) ? DTYPE_INT64 : type;
+    if (dtype_is_float(types[0]) || dtype_is_float(types[1]))
+        return types[0] = types[1] = DTYPE_FLOAT64;
+    return dtype_is_float(type) ? DTYPE_INT64 : type;
 }
 
 /* Sets the node's types, and in `types` those that its weak operands take. */
@@ -114,8 +116,7 @@ static const struct node *build_elementwise(struct builder *builder, enum primit
         return NULL;
     for (int i = 0; i < count; i++) {
         nodes[i] = value_as_operand(builder, operands[i], types[i]);
-        if (!nodes[i]
-            || !builder_broadcast_shapes(builder, spelling(builder, primitive), &draft.shape, nodes[i]->shape))
+        if (!nodes[i] || !builder_broadcast_shapes(builder, primitive_name(primitive), &draft.shape, nodes[i]->shape))
             return NULL;
     }
     return builder_intern(builder, &draft);

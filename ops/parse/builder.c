@@ -151,6 +151,8 @@ static bool refuse_broadcast(struct builder *builder, const char *operation, str
 
 bool builder_broadcast_shapes(struct builder *builder, const char *operation, struct shape *shape, struct shape other)
 {
+    if (shape_broadcasts_to(other, *shape))
+        return true;
     int rank = (int)int_max(shape->rank, other.rank);
     struct extent *extents = ARENA_NEW(builder->arena, struct extent, rank);
     for (int i = 0; i < rank; i++) {

@@ -43,29 +43,38 @@ static bool push(struct machine *machine, struct value value)
     return true;
 }
 
-static bool load(struct machine *machine, const char *name, struct value *result)
+static bool refuse_name(struct machine *machine, const char *name, bool called)
 {
-    struct arena *arena = machine->builder->arena;
-    const struct variable *variable = find_variable(machine, name);
-    if (variable)
-        *result = variable->value;
-    if (variable || builtin_find(arena, name, result))
-        return true;
+    struct builder *builder = machine->builder;
+    enum dtype type;
     if (strcmp(name, "float") == 0 || strcmp(name, "int") == 0)
-        return type_from_text(machine->builder, name, &result->type);
+        return type_from_text(builder, name, &type);
     int count = 0;
-    const char **builtins = builtin_names(arena, &count);
+    const char **builtins = builtin_names(builder->arena, called, &count);
+    if (called) {
+        const char *suggestion = builtin_suggestion(builder->arena, name, builtins, count);
+        return builder_fail(builder, "unknown function '%.80s'%s", name,
+                            *suggestion ? suggestion : "; write it out in those that docs/language.md lists");
+    }
     for (int i = 0; i < count; i++)
-        ARENA_PUSH(arena, machine->names, machine->name_count, builtins[i]);
+        ARENA_PUSH(builder->arena, machine->names, machine->name_count, builtins[i]);
     /* Every short name is near every other, so there a suggestion would be noise. */
     const char *suggestion =
-        strlen(name) > 2 ? builtin_suggestion(arena, name, machine->names, machine->name_count) : "";
+        strlen(name) > 2 ? builtin_suggestion(builder->arena, name, machine->names, machine->name_count) : "";
     if (*suggestion)
-        return builder_fail(machine->builder, "unknown name '%.80s'%s", name, suggestion);
-    return builder_fail(machine->builder,
-                        "unknown name '%.80s'; it is no function of the language, and an input needs "
-                        "--shape %.80s=SHAPE, a size --dim %.80s=VALUE",
-                        name, name, name);
+        return builder_fail(builder, "unknown name '%.80s'%s", name, suggestion);
+    return builder_fail(
+        builder, "unknown name '%.80s'; declare an input with --shape %.80s=SHAPE, or a size with --dim %.80s=VALUE",
+        name, name, name);
+}
+
+static bool load(struct machine *machine, const struct instruction *instruction, struct value *result)
+{
+    const struct variable *variable = find_variable(machine, instruction->name);
+    if (variable)
+        *result = variable->value;
+    return variable || builtin_find(machine->builder->arena, instruction->name, result)
+           || refuse_name(machine, instruction->name, instruction->opcode == OP_CALLEE);
 }
 
 static bool index_sequence(struct builder *builder, struct value sequence, struct value index, struct value *result)
@@ -111,7 +120,8 @@ static bool compute(struct machine *machine, const struct instruction *instructi
     struct builder *builder = machine->builder;
     switch (instruction->opcode) {
     case OP_LITERAL: *result = *instruction->literal; return true;
-    case OP_LOAD: return load(machine, instruction->name, result);
+    case OP_LOAD:
+    case OP_CALLEE: return load(machine, instruction, result);
     case OP_ATTRIBUTE: return builtin_attribute(builder, operands[0], instruction->name, result);
     case OP_OPERATOR: return arithmetic_operator(builder, instruction->primitive, operands, result);
     case OP_PLUS: return plus(builder, operands[0], result);

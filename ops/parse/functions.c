@@ -105,11 +105,11 @@ bool builtin_find(struct arena *arena, const char *name, struct value *value)
     return dtype_parse(name, &value->type);
 }
 
-const char **builtin_names(struct arena *arena, int *count)
+const char **builtin_names(struct arena *arena, bool with_functions, int *count)
 {
     const char **names = NULL;
     *count = 0;
-    for (int i = 0; i < FUNCTION_COUNT; i++)
+    for (int i = 0; with_functions && i < FUNCTION_COUNT; i++)
         ARENA_PUSH(arena, names, *count, function_at(i).name);
     for (int i = 0; i < COUNT_OF(CONSTANTS); i++)
         ARENA_PUSH(arena, names, *count, CONSTANTS[i].name);
@@ -173,7 +173,7 @@ bool builtin_attribute(struct builder *builder, struct value object, const char 
         if (builtin_find(builder->arena, name, result))
             return true;
         int count = 0;
-        const char **names = builtin_names(builder->arena, &count);
+        const char **names = builtin_names(builder->arena, true, &count);
         return builder_fail(builder, "np.%.80s is not supported%s", name,
                             builtin_suggestion(builder->arena, name, names, count));
     }

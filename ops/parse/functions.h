@@ -8,7 +8,7 @@
 bool builtin_find(struct arena *arena, const char *name, struct value *value);
 
 /* All of the names, to suggest one from. */
-const char **builtin_names(struct arena *arena, int *count);
+const char **builtin_names(struct arena *arena, bool with_functions, int *count);
 
 /* The end of a message: "; did you mean 'exp'?", or nothing. */
 const char *builtin_suggestion(struct arena *arena, const char *word, const char *const *candidates, int count);

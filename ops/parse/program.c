@@ -199,7 +199,10 @@ static bool parse_call(struct parser *parser)
 {
     const char **keywords = NULL;
     int count = 0, opened = parser->token.offset;
-    int callee = parser->program->instructions[parser->program->count - 1].offset;
+    struct instruction *last = &parser->program->instructions[parser->program->count - 1];
+    int callee = last->offset;
+    if (last->opcode == OP_LOAD)
+        last->opcode = OP_CALLEE;
     do {
         if (!advance(parser))
             return false;
@@ -401,7 +404,8 @@ int instruction_pops(const struct instruction *instruction)
 {
     switch (instruction->opcode) {
     case OP_LITERAL:
-    case OP_LOAD: return 0;
+    case OP_LOAD:
+    case OP_CALLEE: return 0;
     case OP_OPERATOR:
     case OP_COLLECT: return instruction->count;
     case OP_CALL: return instruction->count + 1;

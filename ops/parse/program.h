@@ -1,6 +1,6 @@
 /* An expression's syntax, as instructions for a stack machine.
  *
- *     y = x + 1; sum(y, axis=0)   ->   load x, literal 1, operator +, store y, load sum, load y, literal 0, call,
+ *     y = x + 1; sum(y, axis=0)   ->   load x, literal 1, operator +, store y, callee sum, load y, literal 0, call,
  * result
  *
  * Being flat, a program of any length is evaluated without recursion, and its names are in the order of the text. */
@@ -14,6 +14,7 @@ enum { MAX_NESTING = 200, MAX_SOURCE_BYTES = 4 << 20 };
 enum opcode {
     OP_LITERAL,   /* pushes `literal` */
     OP_LOAD,      /* pushes `name` */
+    OP_CALLEE,    /* the same, for a name that is called */
     OP_ATTRIBUTE, /* object -> object.name */
     OP_OPERATOR,  /* `count` operands -> `primitive` of them */
     OP_PLUS,      /* x -> +x */
@@ -53,5 +54,5 @@ bool program_parse(struct builder *builder, const char *source, struct program *
 int instruction_pops(const struct instruction *instruction);
 int instruction_pushes(const struct instruction *instruction);
 
-/* The names that are read before any statement binds them, each once, in the order of the text. */
+/* The names that are used as values before any statement binds them, each once, in the order of the text. */
 const char **program_free_names(struct arena *arena, const struct program *program, int *count);

@@ -10,6 +10,8 @@
 /* How much of a long line is shown on each side of the caret. */
 enum { CONTEXT_BYTES = 50 };
 
+enum { LONGEST_KEYWORD = sizeof "nonlocal" - 1 };
+
 /* Longest first. */
 static const char *const LONG_SYMBOLS[] = {
     "**=", "//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", ":=",
@@ -37,9 +39,11 @@ static const struct {
 
 const char *token_refusal(const char *text, int length)
 {
-    char word[16];
-    if (length == 0 || snprintf(word, sizeof word, " %.*s ", length, text) >= (int)sizeof word)
+    char word[LONGEST_KEYWORD + sizeof "  "] = " ";
+    if (length == 0 || length > LONGEST_KEYWORD)
         return NULL;
+    memcpy(word + 1, text, (size_t)length);
+    word[length + 1] = ' ';
     for (int i = 0; i < COUNT_OF(REFUSALS); i++)
         if (strstr(REFUSALS[i].words, word))
             return REFUSALS[i].reason;
