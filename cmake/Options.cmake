@@ -15,8 +15,10 @@ target_compile_definitions(tt_options INTERFACE _GNU_SOURCE TENSORTUNE_VERSION="
 target_compile_options(tt_options INTERFACE -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                        -ffp-contract=off $<$<BOOL:${TENSORTUNE_WERROR}>:-Werror>)
 # With no build type: optimised, and with assertions, which guard against wrong kernels.
-if(NOT CMAKE_BUILD_TYPE)
-  target_compile_options(tt_options INTERFACE $<IF:$<BOOL:${TENSORTUNE_SANITIZE}>,-O1,-O2> -g1)
+if(NOT CMAKE_BUILD_TYPE AND TENSORTUNE_SANITIZE)
+  target_compile_options(tt_options INTERFACE -O1 -g1)
+elseif(NOT CMAKE_BUILD_TYPE)
+  target_compile_options(tt_options INTERFACE -O2 -g1)
 endif()
 target_compile_options(tt_options INTERFACE -UNDEBUG)
 if(TENSORTUNE_SANITIZE)
