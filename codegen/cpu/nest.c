@@ -1,0 +1,224 @@
+#include "base/integer.h"
+#include "codegen/cpu/emitter.h"
+
+enum {
+    LINE_BYTES = 64,
+    LEAST_PEELED_BLOCKS = 4,
+    MANY_LANES = 16, /* from here, a tail goes through quarter vectors before single points */
+};
+
+/* One axis of a nest, while its loops are built. */
+struct level {
+    struct emitter *emitter;
+    const struct nest *nest;
+    const int *order;
+    int depth, count;
+    struct cursor cursor;
+};
+
+static void emit_level(struct level level);
+
+static void enter_block(void *context, ir_value origin, int size)
+{
+    struct level inner = *(struct level *)context;
+    int axis = inner.order[inner.depth++];
+    inner.cursor.origin[axis] = origin;
+    inner.cursor.high[axis] = size;
+    bool is_full = size == inner.cursor.layout->block.size[axis];
+    inner.cursor.moving_axis = inner.nest->prefetches && is_full ? axis : -1;
+    emit_level(inner);
+}
+
+static int list_sizes(const struct layout *layout, int axis, int *sizes)
+{
+    int count = 0, size = layout->block.size[axis], lanes = layout->lanes;
+    sizes[count++] = size;
+    if (layout->block.lanes == axis_bit(axis) && size % lanes == 0) {
+        if (size > lanes)
+            sizes[count++] = lanes;
+        if (lanes >= MANY_LANES)
+            sizes[count++] = lanes / 4;
+    }
+    if (size > 1)
+        sizes[count++] = 1;
+    return count;
+}
+
+/* The bytes that the aligned store moves with a step along the axis, if peeling can align it; else 0. Peeling moves
+ * the blocks, so not where a buffer's layout or another stage counts on their places. */
+static int64_t peeled_stride(const struct level *level, int axis)
+{
+    const struct emitter *emitter = level->emitter;
+    const struct access *store = level->nest->aligned;
+    const struct axis *along = &emitter->group->axes[axis];
+    int size = level->cursor.layout->block.size[axis];
+    if (!store || level->depth + 1 < level->count || emitter->has_panels || along->tuned < LEAST_PEELED_BLOCKS * size
+        || (along->segment_count > 1 && emitter->group->stage_count > 1))
+        return 0;
+    struct extent stride = affine_coefficient(store->index, axis);
+    int64_t bytes = stride.constant * dtype_bytes(store->buffer->type);
+    return extent_is_constant(stride) && size > 1 && bytes > 0 && bytes < LINE_BYTES && LINE_BYTES % bytes == 0 ? bytes
+                                                                                                                : 0;
+}
+
+/* Does the points before the aligned store's first cache line, and returns where that is. */
+static ir_value emit_head(struct level *level, int axis, ir_value start, ir_value end, const struct loop_body *body)
+{
+    struct emitter *emitter = level->emitter;
+    struct ir *ir = emitter->ir;
+    struct cursor at_start = level->cursor;
+    at_start.origin[axis] = start;
+    ir_value address = ir_bitcast(ir, place_of_access(emitter, &at_start, *level->nest->aligned).base, IR_INDEX);
+    ir_value gap = ir_binary(ir, IR_AND, ir_unary(ir, IR_NEGATE, address), ir_index(ir, LINE_BYTES - 1));
+    ir_value points = ir_binary(ir, IR_DIVIDE, gap, ir_index(ir, peeled_stride(level, axis)));
+    ir_value aligned = ir_binary(ir, IR_MIN, emit_add(emitter, start, points), end);
+    int sizes[MOST_LOOP_LEVELS], count = list_sizes(level->cursor.layout, axis, sizes);
+    int small = count > 2 && sizes[count - 2] < level->cursor.layout->lanes ? 2 : 1;
+    loops_variable(emitter->loops, start, aligned, sizes + count - small, small, body);
+    return aligned;
+}
+
+static void emit_variable(struct level *level, int axis, ir_value start, ir_value end, const struct loop_body *body)
+{
+    struct emitter *emitter = level->emitter;
+    if (emitter->tile[axis]) {
+        int64_t size = level->nest->tile_sizes[axis];
+        ir_value first = emit_times(emitter, emitter->tile[axis], size);
+        start = ir_binary(emitter->ir, IR_MAX, start, first);
+        end = ir_binary(emitter->ir, IR_MIN, end, emit_add(emitter, first, ir_index(emitter->ir, size)));
+    }
+    if (peeled_stride(level, axis))
+        start = emit_head(level, axis, start, end, body);
+    int sizes[MOST_LOOP_LEVELS], count = list_sizes(level->cursor.layout, axis, sizes);
+    loops_variable(emitter->loops, start, end, sizes, count, body);
+}
+
+static void emit_table(struct level *level, int axis, const struct loop_body *body)
+{
+    struct emitter *emitter = level->emitter;
+    struct ir *ir = emitter->ir;
+    const struct axis *along = &emitter->group->axes[axis];
+    int64_t *cuts = ARENA_NEW(emitter->arena, int64_t, along->segment_count + 1);
+    for (int i = 0; i <= along->segment_count; i++)
+        cuts[i] = along->cuts[i].constant;
+    ir_value table = ir_table(ir, cuts, (size_t)(along->segment_count + 1) * sizeof *cuts);
+    ir_value row =
+        ir_loop_begin(ir, ir_index(ir, 0), ir_index(ir, along->segment_count), 1, body->carried, body->carried_count);
+    ir_name(ir, row, "piece");
+    ir_value entry = ir_offset(ir, table, emit_times(emitter, row, 8));
+    ir_value start = ir_load(ir, IR_INDEX, entry, 1, IR_READ_ONLY);
+    ir_value end = ir_load(ir, IR_INDEX, ir_offset(ir, entry, ir_index(ir, 8)), 1, IR_READ_ONLY);
+    level->cursor.segment[axis] = SEGMENT_IN_TABLE;
+    level->cursor.table_row[axis] = row;
+    emit_variable(level, axis, start, end, body);
+    ir_loop_end(ir, body->carried, NULL);
+}
+
+static bool has_constant_cuts(const struct axis *axis)
+{
+    bool constant = true;
+    for (int i = 0; i <= axis->segment_count; i++)
+        constant &= extent_is_constant(axis->cuts[i]);
+    return constant;
+}
+
+static void emit_segments(struct level *level, int axis, const struct loop_body *body)
+{
+    struct emitter *emitter = level->emitter;
+    const struct axis *along = &emitter->group->axes[axis];
+    bool is_fixed = has_constant_cuts(along) && !peeled_stride(level, axis);
+    int64_t tile = emitter->tile[axis] ? level->nest->tile_sizes[axis] : 0;
+    for (int i = 0; i < along->segment_count; i++) {
+        level->cursor.segment[axis] = i;
+        if (is_fixed) {
+            struct fixed_range range = {along->cuts[i].constant, along->cuts[i + 1].constant,
+                                        level->cursor.layout->block.size[axis], tile,
+                                        tile ? int_ceil_div(along->extent.constant, tile) : 0};
+            loops_fixed(emitter->loops, range, emitter->tile[axis], body);
+        } else {
+            ir_value start = emit_extent(emitter, along->cuts[i]);
+            emit_variable(level, axis, start, emit_extent(emitter, along->cuts[i + 1]), body);
+        }
+    }
+}
+
+static void emit_level(struct level level)
+{
+    struct emitter *emitter = level.emitter;
+    if (level.depth == level.count) {
+        struct cursor cursor = cursor_fresh(&level.cursor, level.cursor.layout);
+        level.nest->body(emitter, &cursor, level.nest->context);
+        return;
+    }
+    int axis = level.order[level.depth];
+    const struct axis *along = &emitter->group->axes[axis];
+    struct loop_body body = {emitter->ir, along->name, level.nest->carried, level.nest->carried_count,
+                             enter_block, &level};
+    if (block_spans(&level.cursor.layout->block, emitter->group, axis)) {
+        level.cursor.segment[axis] = SEGMENT_SPANNED;
+        enter_block(&level, ir_index(emitter->ir, 0), (int)along->extent.constant);
+    } else if (emitter->tabled & axis_bit(axis)) {
+        emit_table(&level, axis, &body);
+    } else {
+        emit_segments(&level, axis, &body);
+    }
+}
+
+void nest_emit(struct emitter *emitter, const struct cursor *outer, const struct nest *nest)
+{
+    /* Axes that one block covers have no loop, and go first so that the last is the true innermost. */
+    const struct block *block = &outer->layout->block;
+    uint32_t covered = 0;
+    FOR_AXES (axis, nest->axes) {
+        const struct axis *along = &emitter->group->axes[axis];
+        bool fits = extent_is_constant(along->extent) && along->tuned <= block->size[axis];
+        covered |= (fits && along->segment_count == 1) || block_spans(block, emitter->group, axis) ? axis_bit(axis) : 0;
+    }
+    int order[MAX_AXES], count = tiling_order(covered, -1, order);
+    count += tiling_order(nest->axes & ~covered, nest->inner, order + count);
+    emit_level((struct level){emitter, nest, order, 0, count, *outer});
+}
+
+/* The first of `total` items that part `part` gets. Parts differ by one item at most. */
+static ir_value share_start(struct emitter *emitter, ir_value total, ir_value part, int parts)
+{
+    struct ir *ir = emitter->ir;
+    ir_value each = ir_binary(ir, IR_DIVIDE, total, ir_index(ir, parts)),
+             extra = ir_binary(ir, IR_REMAINDER, total, ir_index(ir, parts));
+    int64_t none;
+    ir_value start = ir_binary(ir, IR_MULTIPLY, part, each);
+    return ir_is_int(extra, &none) && none == 0 ? start : emit_add(emitter, start, ir_binary(ir, IR_MIN, part, extra));
+}
+
+void tiles_begin(struct emitter *emitter, uint32_t axes, const int64_t *sizes, ir_value part, int parts)
+{
+    struct ir *ir = emitter->ir;
+    int order[MAX_AXES], count = tiling_order(axes, emitter->schedule->inner, order), outermost = count;
+    ir_value counts[MAX_AXES] = {0}, total = ir_index(ir, 1);
+    for (int i = count - 1; i >= 0; i--) {
+        if (!sizes[order[i]])
+            continue;
+        counts[i] =
+            emit_ceil_div(emitter, emit_extent(emitter, emitter->group->axes[order[i]].extent), sizes[order[i]]);
+        total = ir_binary(ir, IR_MULTIPLY, total, counts[i]);
+        outermost = i;
+    }
+    part = parts == 1 ? ir_index(ir, 0) : part;
+    ir_value from = share_start(emitter, total, part, parts);
+    ir_value to = share_start(emitter, total, emit_add(emitter, part, ir_index(ir, 1)), parts);
+    ir_value tile = ir_loop_begin(ir, from, to, 1, NULL, 0);
+    ir_name(ir, tile, "tile");
+    for (int i = count - 1; i >= outermost; i--) {
+        if (!counts[i])
+            continue;
+        emitter->tile[order[i]] = i == outermost ? tile : ir_binary(ir, IR_REMAINDER, tile, counts[i]);
+        tile = i == outermost ? tile : ir_binary(ir, IR_DIVIDE, tile, counts[i]);
+    }
+}
+
+void tiles_end(struct emitter *emitter, uint32_t axes)
+{
+    ir_loop_end(emitter->ir, NULL, NULL);
+    FOR_AXES (axis, axes)
+        emitter->tile[axis] = NULL;
+}

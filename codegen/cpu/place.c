@@ -1,0 +1,254 @@
+#include <stdlib.h>
+
+#include "base/integer.h"
+#include "codegen/cpu/emitter.h"
+
+enum {
+    LINE_BYTES = 64,
+    MOST_PREFETCHES = 16,
+    SHORT_LOOP = 32,    /* a loop of this few iterations ends before a prefetch along it would help */
+    STRIDED_STEP = 256, /* in a strided loop, the prefetch distance counts each iteration as this many bytes */
+};
+
+static void set_stride(struct emitter *emitter, struct place *place, int axis, struct extent stride)
+{
+    if (extent_is_constant(stride))
+        place->stride[axis] = stride.constant;
+    else
+        place->named_stride[axis] = emit_extent(emitter, stride);
+}
+
+static ir_value stride_of(struct emitter *emitter, const struct place *place, int axis)
+{
+    return place->named_stride[axis] ? place->named_stride[axis] : ir_index(emitter->ir, place->stride[axis]);
+}
+
+static ir_value advance(struct emitter *emitter, const struct place *place, ir_value pointer, ir_value steps,
+                        ir_value stride)
+{
+    ir_value bytes = emit_times(emitter, stride, dtype_bytes(place->type));
+    return ir_offset(emitter->ir, pointer, ir_binary(emitter->ir, IR_MULTIPLY, steps, bytes));
+}
+
+/* Parallel axes first, since their loops are usually outside and their part can then leave the inner ones. */
+static void move_to(struct emitter *emitter, struct place *place, const ir_value *origin, ir_value offset)
+{
+    place->base = advance(emitter, place, place->base, offset, ir_index(emitter->ir, 1));
+    for (int reduced = 0; reduced < 2; reduced++)
+        FOR_AXES (axis, place->axes & (reduced ? emitter->group->reduced : emitter->group->parallel))
+            place->base = advance(emitter, place, place->base, origin[axis], stride_of(emitter, place, axis));
+}
+
+struct place place_of_access(struct emitter *emitter, const struct cursor *cursor, struct access access)
+{
+    struct place place = {.type = access.buffer->type,
+                          .access = access.buffer->read_only ? IR_READ_ONLY : IR_PLAIN,
+                          .axes = access.index->axes,
+                          .base = map_find(&emitter->pointers, &access.buffer, sizeof(void *)),
+                          .data_terms = access.index};
+    FOR_AXES (axis, place.axes)
+        set_stride(emitter, &place, axis, affine_coefficient(access.index, axis));
+    move_to(emitter, &place, cursor->origin, emit_extent(emitter, access.index->offset));
+    return place;
+}
+
+struct place place_of_kept(struct emitter *emitter, const struct cursor *cursor, const struct kept *kept)
+{
+    struct ir *ir = emitter->ir;
+    struct place place = {.type = kept->type, .axes = kept->axes, .base = region_pointer(emitter, kept->region)};
+    ir_value origin[MAX_AXES] = {0}, offset = kept->skip ? kept->skip : ir_index(ir, 0);
+    FOR_AXES (axis, kept->axes) {
+        set_stride(emitter, &place, axis, kept->stride[axis]);
+        origin[axis] = cursor->origin[axis];
+        if (kept->tiled & axis_bit(axis) && emitter->tile[axis])
+            origin[axis] = ir_binary(ir, IR_SUBTRACT, origin[axis],
+                                     emit_times(emitter, emitter->tile[axis], emitter->tiling.size[axis]));
+        if (axis != kept->panel_axis)
+            continue;
+        ir_value width = ir_index(ir, emitter->layout.block.size[axis]),
+                 panel = ir_binary(ir, IR_DIVIDE, origin[axis], width);
+        offset = emit_add(emitter, offset, ir_binary(ir, IR_MULTIPLY, panel, emit_extent(emitter, kept->panel_stride)));
+        origin[axis] = ir_binary(ir, IR_REMAINDER, origin[axis], width);
+    }
+    move_to(emitter, &place, origin, offset);
+    return place;
+}
+
+int pieces_find(const struct expr *pieces, int64_t position)
+{
+    int low = 0;
+    for (int high = pieces->operand_count; high - low > 1;) {
+        int middle = (low + high) / 2;
+        *(pieces->bounds[middle].constant <= position ? &low : &high) = middle;
+    }
+    return low;
+}
+
+bool pieces_fit_table(const struct expr *pieces)
+{
+    for (int i = 0; i < pieces->operand_count; i++) {
+        const struct expr *piece = pieces->operands[i];
+        if (piece->kind != EXPR_LOAD || piece->operand_count || !piece->access.buffer->read_only
+            || !extent_is_constant(piece->access.index->offset) || !extent_is_constant(pieces->bounds[i + 1]))
+            return false;
+        FOR_AXES (axis, piece->axes)
+            if (!extent_is_constant(affine_coefficient(piece->access.index, axis)))
+                return false;
+    }
+    return true;
+}
+
+/* A row for each segment: the tensor, the offset, and the stride along each axis. */
+static const int64_t *table_rows(struct emitter *emitter, const struct expr *pieces, int columns)
+{
+    const struct axis *along = &emitter->group->axes[pieces->axis];
+    int64_t *rows = ARENA_NEW(emitter->arena, int64_t, along->segment_count *columns);
+    for (int i = 0; i < along->segment_count; i++) {
+        struct access access = pieces->operands[pieces_find(pieces, along->cuts[i].constant)]->access;
+        rows[i * columns] = access.buffer->tensor;
+        rows[i * columns + 1] = access.index->offset.constant;
+        FOR_AXES (axis, pieces->axes)
+            rows[i * columns + 2 + axis] = affine_coefficient(access.index, axis).constant;
+    }
+    return rows;
+}
+
+static ir_value table_entry(struct emitter *emitter, ir_value row, int column)
+{
+    struct ir *ir = emitter->ir;
+    return ir_load(ir, IR_INDEX, ir_offset(ir, row, ir_index(ir, 8 * column)), 1, IR_READ_ONLY);
+}
+
+struct place place_of_table(struct emitter *emitter, const struct cursor *cursor, const struct expr *pieces)
+{
+    struct ir *ir = emitter->ir;
+    int columns = 2 + emitter->group->axis_count, count = emitter->group->axes[pieces->axis].segment_count;
+    const int64_t *rows = table_rows(emitter, pieces, columns);
+    void **table = map_slot(&emitter->tables, &pieces->id, sizeof pieces->id);
+    if (!*table)
+        *table = (void *)ir_table(ir, rows, (size_t)(count * columns) * sizeof *rows);
+    ir_value row = ir_offset(ir, *table, emit_times(emitter, cursor->table_row[pieces->axis], 8 * columns));
+    ir_value slot = ir_offset(ir, emitter->tensors, emit_times(emitter, table_entry(emitter, row, 0), 8));
+    struct place place = {.type = pieces->type, .access = IR_READ_ONLY, .axes = pieces->axes};
+    place.base = ir_load(ir, IR_POINTER, slot, 1, IR_READ_ONLY);
+    FOR_AXES (axis, place.axes) {
+        bool is_uniform = true;
+        for (int i = 1; i < count; i++)
+            is_uniform &= rows[i * columns + 2 + axis] == rows[2 + axis];
+        if (is_uniform)
+            place.stride[axis] = rows[2 + axis];
+        else
+            place.named_stride[axis] = table_entry(emitter, row, 2 + axis);
+    }
+    move_to(emitter, &place, cursor->origin, table_entry(emitter, row, 1));
+    return place;
+}
+
+static struct address lane_address(struct emitter *emitter, struct cursor *cursor, const struct place *place,
+                                   int vector, int lane)
+{
+    struct address address = {place->base, 0};
+    FOR_AXES (axis, place->axes & cursor->layout->axes) {
+        int coordinate = layout_coordinate(cursor->layout, vector, lane, axis);
+        address.offset += coordinate * place->stride[axis];
+        if (place->named_stride[axis])
+            address.base =
+                advance(emitter, place, address.base, ir_index(emitter->ir, coordinate), place->named_stride[axis]);
+    }
+    for (int i = 0; place->data_terms && i < place->data_terms->term_count; i++) {
+        const struct term *term = &place->data_terms->terms[i];
+        if (!term->value)
+            continue;
+        ir_value index = value_of(emitter, cursor, term->value, vector);
+        index = ir_type_of(index).lanes > 1 ? ir_extract(emitter->ir, index, lane) : index;
+        address.base = advance(emitter, place, address.base, index, emit_extent(emitter, term->coefficient));
+    }
+    return address;
+}
+
+/* The transfer of one vector, or with -1 of all distinct ones, whose numbers are put in `numbers`. */
+static struct transfer transfer_of(struct emitter *emitter, struct cursor *cursor, const struct place *place, int only,
+                                   int **numbers)
+{
+    int lanes = cursor_lanes(cursor, place->axes), most = only < 0 ? cursor->layout->vector_count : 1, count = 0;
+    struct address *addresses = ARENA_NEW(emitter->arena, struct address, most * lanes);
+    *numbers = ARENA_NEW(emitter->arena, int, most);
+    for (int vector = only < 0 ? cursor_next(cursor, 0) : only; vector >= 0;
+         vector = only < 0 ? cursor_next(cursor, vector + 1) : -1) {
+        if (only < 0 && cursor_first_alike(cursor, vector, place->axes) != vector)
+            continue;
+        for (int lane = 0; lane < lanes; lane++)
+            if (cursor_uses(cursor, vector, lane))
+                addresses[count * lanes + lane] = lane_address(emitter, cursor, place, vector, lane);
+        (*numbers)[count++] = vector;
+    }
+    return (struct transfer){emitter->ir,   emitter->arena, ir_vector(place->type, lanes),
+                             place->access, addresses,      count};
+}
+
+void place_load(struct emitter *emitter, struct cursor *cursor, const struct place *place, int vector,
+                ir_value *vectors)
+{
+    int *numbers;
+    struct transfer transfer = transfer_of(emitter, cursor, place, vector, &numbers);
+    if (!access_is_consecutive(transfer.addresses, transfer.type.lanes))
+        transfer = transfer_of(emitter, cursor, place, -1, &numbers);
+    ir_value *loaded = ARENA_NEW(emitter->arena, ir_value, transfer.vector_count);
+    access_load(transfer, loaded);
+    /* An earlier vector may have been loaded already, and then overwritten in place. */
+    for (int i = 0; i < transfer.vector_count; i++)
+        vectors[numbers[i]] = vectors[numbers[i]] ? vectors[numbers[i]] : loaded[i];
+}
+
+bool place_is_consecutive(struct emitter *emitter, struct cursor *cursor, const struct place *place)
+{
+    int *numbers;
+    struct transfer transfer = transfer_of(emitter, cursor, place, -1, &numbers);
+    for (int i = 0; i < transfer.vector_count; i++)
+        if (!access_is_consecutive(transfer.addresses + i * transfer.type.lanes, transfer.type.lanes))
+            return false;
+    return true;
+}
+
+void place_store(struct emitter *emitter, struct cursor *cursor, const struct place *place, int vector,
+                 const ir_value *vectors)
+{
+    int *numbers;
+    struct transfer transfer = transfer_of(emitter, cursor, place, vector, &numbers);
+    ir_value *stored = ARENA_NEW(emitter->arena, ir_value, transfer.vector_count);
+    for (int i = 0; i < transfer.vector_count; i++)
+        stored[i] = ir_convert(emitter->ir, vectors[numbers[i]], place->type);
+    access_store(transfer, stored, target_vector_bits(emitter->target) / 8);
+}
+
+/* The bytes from an address to the one to prefetch, or 0. */
+static int64_t prefetch_distance(const struct emitter *emitter, const struct cursor *cursor, const struct place *place)
+{
+    int axis = cursor->moving_axis, size = cursor->layout->block.size[axis];
+    int64_t distance = emitter->schedule->prefetch, step = place->stride[axis] * dtype_bytes(place->type) * size;
+    int64_t extent = emitter->tile[axis] ? emitter->tiling.size[axis] : emitter->group->axes[axis].tuned;
+    if (llabs(step) <= STRIDED_STEP || extent <= (int64_t)SHORT_LOOP * size)
+        return step > 0 ? distance : step < 0 ? -distance : 0;
+    return step * int_max(distance / STRIDED_STEP, 1);
+}
+
+void place_prefetch(struct emitter *emitter, struct cursor *cursor, const struct place *place)
+{
+    int64_t distance = cursor->moving_axis < 0 ? 0 : prefetch_distance(emitter, cursor, place);
+    if (!distance)
+        return;
+    int *numbers, count = 0, line = LINE_BYTES / dtype_bytes(place->type);
+    struct transfer transfer = transfer_of(emitter, cursor, place, -1, &numbers);
+    struct address lines[MOST_PREFETCHES];
+    for (int i = 0; i < transfer.vector_count * transfer.type.lanes && count < MOST_PREFETCHES; i++) {
+        struct address address = {transfer.addresses[i].base, int_floor_div(transfer.addresses[i].offset, line) * line};
+        bool is_new = address.base;
+        for (int j = 0; j < count; j++)
+            is_new &= lines[j].base != address.base || lines[j].offset != address.offset;
+        if (!is_new)
+            continue;
+        lines[count++] = address;
+        ir_prefetch(emitter->ir,
+                    ir_offset(emitter->ir, access_pointer(&transfer, address), ir_index(emitter->ir, distance)));
+    }
+}

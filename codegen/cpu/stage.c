@@ -1,0 +1,250 @@
+#include "codegen/cpu/stage.h"
+
+struct accumulation {
+    const struct stage_job *job;
+    ir_value *state;
+};
+
+static bool is_kept_here(const struct emitter *emitter, const struct stage_job *job, int index, enum keep_kind kind)
+{
+    const struct keep *keep = &emitter->group->keeps[index];
+    return job->kept[index] && keep->kind == kind && keep->stage == job->index;
+}
+
+/* The stage's stores or finals, and the values that it keeps along with them. */
+static void store_outputs(struct emitter *emitter, struct cursor *cursor, const struct stage_job *job, bool are_finals,
+                          void (*step)(struct emitter *, struct cursor *, int, void *), void *context)
+{
+    const struct store *stores = are_finals ? job->stage->finals : job->stage->stores;
+    int count = are_finals ? job->stage->final_count : job->stage->store_count;
+    struct output *outputs = ARENA_NEW(emitter->arena, struct output, count + emitter->group->keep_count);
+    for (int i = 0; i < count; i++) {
+        outputs[i] = (struct output){stores[i].value, place_of_access(emitter, cursor, stores[i].access)};
+        if (!are_finals && emitter->schedule->store == STORE_STREAM)
+            outputs[i].place.access = IR_STREAMING;
+    }
+    for (int k = 0; k < emitter->group->keep_count; k++)
+        if (is_kept_here(emitter, job, k, are_finals ? KEEP_ROW : KEEP_SHARED))
+            outputs[count++] =
+                (struct output){emitter->group->keeps[k].value, place_of_kept(emitter, cursor, job->kept[k])};
+    value_store_all(emitter, cursor, outputs, count, step, context);
+}
+
+/* `tallies` has an array for each reducer. */
+static void emit_finals(struct emitter *emitter, struct cursor *cursor, const struct stage_job *job,
+                        struct tally *const *tallies)
+{
+    for (int i = 0; i < job->stage->reducer_count; i++) {
+        const struct expr *result = job->stage->reducers[i].result;
+        ir_value *vectors = ARENA_NEW(emitter->arena, ir_value, cursor->layout->vector_count);
+        FOR_VECTORS(vector, cursor)
+        {
+            struct tally tally = tallies[i][vector];
+            vectors[vector] = ir_convert(emitter->ir, tally.position ? tally.position : tally.value, result->type);
+        }
+        value_define(cursor, result, vectors);
+    }
+    store_outputs(emitter, cursor, job, true, NULL, NULL);
+}
+
+static ir_value *load_all(struct emitter *emitter, struct cursor *cursor, const struct kept *kept)
+{
+    struct place place = place_of_kept(emitter, cursor, kept);
+    ir_value *vectors = ARENA_NEW(emitter->arena, ir_value, cursor->layout->vector_count);
+    FOR_VECTORS(vector, cursor)
+    if (!vectors[vector])
+        place_load(emitter, cursor, &place, vector, vectors);
+    return vectors;
+}
+
+/* Merges a reducer's partial results into `tallies`, which take their type. A tally with no value counts as none. */
+static void merge_partials(struct emitter *emitter, struct cursor *cursor, const struct stage_job *job, int index,
+                           struct tally *tallies)
+{
+    struct partials partials = job->partials[index];
+    const ir_value *values = load_all(emitter, cursor, partials.value);
+    const ir_value *positions = partials.position ? load_all(emitter, cursor, partials.position) : NULL;
+    FOR_VECTORS(vector, cursor)
+    {
+        struct tally stored = {values[vector], positions ? positions[vector] : NULL}, *tally = &tallies[vector];
+        if (tally->value)
+            tally->value = ir_convert(emitter->ir, tally->value, partials.value->type);
+        *tally = tally->value ? tally_merge(emitter->ir, &job->stage->reducers[index], stored, *tally) : stored;
+    }
+}
+
+static void store_partials(struct emitter *emitter, struct cursor *cursor, struct partials partials,
+                           const struct tally *tallies)
+{
+    ir_value *vectors = ARENA_NEW(emitter->arena, ir_value, cursor->layout->vector_count);
+    for (int part = 0; part < (partials.position ? 2 : 1); part++) {
+        struct place place = place_of_kept(emitter, cursor, part ? partials.position : partials.value);
+        FOR_VECTORS(vector, cursor)
+        vectors[vector] = part ? tallies[vector].position : tallies[vector].value;
+        place_store(emitter, cursor, &place, -1, vectors);
+    }
+}
+
+static void select_part(struct emitter *emitter, const struct stage_job *job, ir_value part)
+{
+    for (int i = 0; i < job->stage->reducer_count && job->partials; i++) {
+        struct partials partials = job->partials[i];
+        partials.value->skip =
+            ir_binary(emitter->ir, IR_MULTIPLY, part, emit_extent(emitter, partials.value->elements));
+        if (partials.position)
+            partials.position->skip =
+                ir_binary(emitter->ir, IR_MULTIPLY, part, emit_extent(emitter, partials.position->elements));
+    }
+}
+
+static void clear_block(struct emitter *emitter, struct cursor *cursor, void *context)
+{
+    const struct stage_job *job = context;
+    struct tally *tallies = ARENA_NEW(emitter->arena, struct tally, cursor->layout->vector_count);
+    for (int i = 0; i < job->stage->reducer_count; i++) {
+        FOR_VECTORS(vector, cursor)
+        tallies[vector] =
+            tally_identity(emitter->ir, &job->stage->reducers[i], job->partials[i].value->type, cursor->layout->lanes);
+        store_partials(emitter, cursor, job->partials[i], tallies);
+    }
+}
+
+static void finish_block(struct emitter *emitter, struct cursor *cursor, void *context)
+{
+    const struct stage_job *job = context;
+    struct tally **tallies = ARENA_NEW(emitter->arena, struct tally *, job->stage->reducer_count);
+    for (int i = 0; i < job->stage->reducer_count; i++)
+        tallies[i] = ARENA_NEW(emitter->arena, struct tally, cursor->layout->vector_count);
+    for (int part = 0; part < emitter->tiling.parts; part++) {
+        select_part(emitter, job, ir_index(emitter->ir, part));
+        for (int i = 0; i < job->stage->reducer_count; i++)
+            merge_partials(emitter, cursor, job, i, tallies[i]);
+    }
+    emit_finals(emitter, cursor, job, tallies);
+}
+
+static void step_vector(struct emitter *emitter, struct cursor *cursor, int vector, void *context)
+{
+    struct accumulation *accumulation = context;
+    reducers_step(emitter, cursor, accumulation->job->stage, vector, accumulation->state);
+}
+
+static void step_block(struct emitter *emitter, struct cursor *cursor, void *context)
+{
+    store_outputs(emitter, cursor, ((struct accumulation *)context)->job, false, step_vector, context);
+}
+
+static void reduce_block(struct emitter *emitter, struct cursor *cursor, void *context)
+{
+    const struct stage_job *job = context;
+    const struct stage *stage = job->stage;
+    struct nest nest = {.axes = emitter->group->reduced,
+                        .inner = -1,
+                        .tile_sizes = emitter->tiling.size,
+                        .prefetches = true,
+                        .body = step_block};
+    nest.carried = reducers_start(emitter, stage, &nest.carried_count);
+    nest.context = &(struct accumulation){job, nest.carried};
+    nest_emit(emitter, cursor, &nest);
+
+    struct cursor finals = cursor_fresh(cursor, &emitter->finals);
+    finals.moving_axis = -1;
+    struct tally **tallies = ARENA_NEW(emitter->arena, struct tally *, stage->reducer_count);
+    for (int i = 0; i < stage->reducer_count; i++) {
+        tallies[i] =
+            reducer_fold(emitter, cursor, &stage->reducers[i], reducer_accumulators(emitter, stage, i, nest.carried));
+        if (job->partials) {
+            merge_partials(emitter, &finals, job, i, tallies[i]);
+            store_partials(emitter, &finals, job->partials[i], tallies[i]);
+        }
+    }
+    if (!job->partials)
+        emit_finals(emitter, &finals, job, tallies);
+}
+
+static void map_block(struct emitter *emitter, struct cursor *cursor, void *context)
+{
+    store_outputs(emitter, cursor, context, false, NULL, NULL);
+}
+
+static void emit_nest(struct emitter *emitter, const struct layout *layout, const struct stage_job *job,
+                      struct nest nest)
+{
+    struct cursor cursor = cursor_start(emitter->ir, emitter->arena, layout);
+    nest.inner = emitter->schedule->inner;
+    nest.tile_sizes = emitter->tiling.size;
+    nest.context = (void *)job;
+    nest_emit(emitter, &cursor, &nest);
+}
+
+/* Fills the buffers of the operands that are packed for a tile, or with `false` forgets them. */
+static void pack_operands(struct emitter *emitter, const struct stage_job *job, bool packs)
+{
+    for (int k = 0; k < emitter->group->keep_count; k++) {
+        if (!is_kept_here(emitter, job, k, KEEP_OPERAND) || job->kept[k]->region.is_shared)
+            continue;
+        const struct expr *value = emitter->group->keeps[k].value;
+        if (packs)
+            kept_fill_tile(emitter, value, job->kept[k]);
+        emitter->loadable[value->id] = packs ? job->kept[k] : NULL;
+    }
+}
+
+struct stage_job stage_prepare(struct emitter *emitter, int index, struct kept *const *kept)
+{
+    struct stage_job job = {index, &emitter->group->stages[index], kept, NULL};
+    bool is_tiled = false;
+    FOR_AXES (axis, emitter->group->reduced)
+        is_tiled |= emitter->tiling.size[axis] > 0;
+    if (!is_tiled || !job.stage->reducer_count)
+        return job;
+    job.partials = ARENA_NEW(emitter->arena, struct partials, job.stage->reducer_count);
+    for (int i = 0; i < job.stage->reducer_count; i++) {
+        const struct reducer *reducer = &job.stage->reducers[i];
+        enum dtype type = reducer->operand->type;
+        bool is_long = reducer->reduction == REDUCE_SUM && type == DTYPE_FLOAT32 && emitter->tiling.has_many_partials;
+        job.partials[i].value = kept_partials(emitter, is_long ? DTYPE_FLOAT64 : type);
+        job.partials[i].position = reducer->position ? kept_partials(emitter, reducer->result->type) : NULL;
+    }
+    return job;
+}
+
+void stage_emit_points(struct emitter *emitter, const struct stage_job *job, ir_value part)
+{
+    const struct group *group = emitter->group;
+    const struct stage *stage = job->stage;
+    if (group->stage_count > 1)
+        ir_comment(emitter->ir, arena_format(emitter->arena, "stage %d", job->index));
+    select_part(emitter, job, part);
+    if (job->partials)
+        emit_nest(emitter, &emitter->finals, job, (struct nest){.axes = group->parallel, .body = clear_block});
+    uint32_t tiled = stage->reducer_count || emitter->tiling.parts > 1 ? group->reduced : 0;
+    tiles_begin(emitter, tiled, emitter->tiling.size, part, emitter->tiling.parts);
+    pack_operands(emitter, job, true);
+    if (stage->reducer_count) {
+        emit_nest(emitter, &emitter->layout, job, (struct nest){.axes = group->parallel, .body = reduce_block});
+    } else if (stage->store_count) {
+        struct nest nest = {.axes = group->parallel | group->reduced, .prefetches = true, .body = map_block};
+        nest.aligned = emitter->schedule->store == STORE_PLAIN ? NULL : &stage->stores[0].access;
+        emit_nest(emitter, &emitter->layout, job, nest);
+    }
+    pack_operands(emitter, job, false);
+    tiles_end(emitter, tiled);
+}
+
+bool stage_has_finish(const struct emitter *emitter, const struct stage_job *job)
+{
+    return job->partials || (emitter->group->reduced && !job->stage->reducer_count && job->stage->final_count);
+}
+
+void stage_emit_finish(struct emitter *emitter, const struct stage_job *job)
+{
+    emit_nest(emitter, &emitter->finals, job, (struct nest){.axes = emitter->group->parallel, .body = finish_block});
+}
+
+void stage_publish(struct emitter *emitter, const struct stage_job *job)
+{
+    for (int k = 0; k < emitter->group->keep_count; k++)
+        if (is_kept_here(emitter, job, k, KEEP_ROW) || is_kept_here(emitter, job, k, KEEP_SHARED))
+            emitter->loadable[emitter->group->keeps[k].value->id] = job->kept[k];
+}

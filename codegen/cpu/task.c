@@ -1,0 +1,94 @@
+/* The function of a task: its parameters, the pointers that it needs, and its status. */
+#include "base/integer.h"
+#include "codegen/cpu/emitter.h"
+#include "runtime/kernel.h"
+
+void task_visit_group(const struct group *group, bool (*enter)(void *, const struct expr *), void *context)
+{
+    struct visit visit = visit_begin(group->pool, enter, context);
+    for (const struct stage *stage = group->stages; stage < group->stages + group->stage_count; stage++) {
+        stage_visit(stage, &visit);
+        for (int i = 0; i < stage->final_count; i++)
+            visit_expr(&visit, stage->finals[i].value);
+    }
+    visit_end(&visit);
+}
+
+static struct region scratch_region(struct emitter *emitter, const struct buffer *buffer)
+{
+    void **slot = map_slot(&emitter->scratch_regions, &buffer, sizeof(void *));
+    if (!*slot) {
+        struct extent elements = shape_elements(emitter->arena, buffer->shape);
+        struct region region =
+            memory_take(emitter, true, extent_multiply(emitter->arena, elements, extent_of(dtype_bytes(buffer->type))));
+        *slot = arena_copy(emitter->arena, &region, 1, sizeof region);
+    }
+    return *(struct region *)*slot;
+}
+
+static void open_buffer(struct emitter *emitter, const struct buffer *buffer)
+{
+    struct ir *ir = emitter->ir;
+    void **slot = map_slot(&emitter->pointers, &buffer, sizeof(void *));
+    if (*slot)
+        return;
+    ir_value pointer = buffer->tensor < 0
+                           ? region_pointer(emitter, scratch_region(emitter, buffer))
+                           : ir_load(ir, IR_POINTER, ir_offset(ir, emitter->tensors, ir_index(ir, 8 * buffer->tensor)),
+                                     1, IR_READ_ONLY);
+    ir_name(ir, pointer, buffer->name);
+    *slot = (void *)pointer;
+}
+
+static bool open_expr(void *context, const struct expr *expr)
+{
+    struct emitter *emitter = context;
+    if (expr->kind == EXPR_LOAD)
+        open_buffer(emitter, expr->access.buffer);
+    if (expr->kind == EXPR_CHECKED && !emitter->status) {
+        emitter->status = ir_stack(emitter->ir, sizeof(int32_t));
+        ir_store(emitter->ir, emitter->status, ir_int(emitter->ir, ir_vector(DTYPE_INT32, 1), TENSORTUNE_OK), 1,
+                 IR_PLAIN);
+    }
+    return true;
+}
+
+ir_value task_begin(struct emitter *emitter, const char *suffix)
+{
+    static const char *const NAMES[] = {"tensors", "sizes", "scratch", "local", "chunk"};
+    const struct ir_type types[] = {IR_POINTER, IR_POINTER, IR_POINTER, IR_POINTER, IR_INDEX};
+    ir_value parameters[COUNT_OF(types)];
+    const struct group *group = emitter->group;
+    struct task task = {.function =
+                            ir_function_begin(emitter->ir, arena_format(emitter->arena, "%s%s", group->name, suffix),
+                                              false, types, parameters, COUNT_OF(types))};
+    ARENA_PUSH(emitter->arena, emitter->tasks, emitter->task_count, task);
+    for (int i = 0; i < COUNT_OF(types); i++)
+        ir_name(emitter->ir, parameters[i], NAMES[i]);
+    emitter->tensors = parameters[0];
+    emitter->scratch_base = parameters[2];
+    emitter->local_base = parameters[3];
+    emitter->status = NULL;
+    emitter->pointers = emitter->tables = (struct map){.arena = emitter->arena};
+    sizes_load(emitter, parameters[1]);
+    task_visit_group(group, open_expr, emitter);
+    for (const struct stage *stage = group->stages; stage < group->stages + group->stage_count; stage++) {
+        for (int i = 0; i < stage->store_count; i++)
+            open_buffer(emitter, stage->stores[i].access.buffer);
+        for (int i = 0; i < stage->final_count; i++)
+            open_buffer(emitter, stage->finals[i].access.buffer);
+    }
+    return parameters[4];
+}
+
+void task_end(struct emitter *emitter, int chunks, int phase)
+{
+    struct ir *ir = emitter->ir;
+    struct ir_type type = ir_vector(DTYPE_INT32, 1);
+    if (emitter->schedule->store == STORE_STREAM)
+        ir_fence(ir);
+    ir_function_end(ir, emitter->status ? ir_load(ir, type, emitter->status, 1, IR_PLAIN)
+                                        : ir_int(ir, type, TENSORTUNE_OK));
+    struct task *task = &emitter->tasks[emitter->task_count - 1];
+    *task = (struct task){task->function, chunks, phase, emitter->local};
+}
