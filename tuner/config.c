@@ -63,6 +63,15 @@ static bool find_option(const struct config *config, const struct document *key,
     return FAIL(config, key, error, "unknown key '%s'; the keys are the names of flags%s", key->text, comma_hint);
 }
 
+static void append_trimmed(struct text *text, const char *value)
+{
+    value += strspn(value, " ");
+    size_t length = strlen(value);
+    while (length > 0 && isspace((unsigned char)value[length - 1]))
+        length--;
+    text_append(text, value, length);
+}
+
 /* Writes a scalar as it is, and a list as "[8,36]" or, without its outer brackets, "8,36". */
 static bool write_value(const struct config *config, const struct document *key, const struct document *value,
                         bool brackets, struct text *text, struct error *error)
@@ -72,7 +81,7 @@ static bool write_value(const struct config *config, const struct document *key,
     if (value->kind == DOCUMENT_MAP)
         return FAIL(config, value, error, "'%s' takes a value or a list, not a map", key->text);
     if (value->kind == DOCUMENT_SCALAR) {
-        text_printf(text, "%s", value->text);
+        append_trimmed(text, value->text);
         return true;
     }
     text_printf(text, "%s", brackets ? "[" : "");
@@ -112,6 +121,8 @@ static bool read_value(const struct config *config, const struct document *key, 
     struct text text = {.arena = config->arena};
     if (!write_value(config, key, value, true, &text, error))
         return false;
+    for (size_t i = 0; option == OPTION_OP && i < text.length; i++)
+        text.bytes[i] = (char)tolower((unsigned char)text.bytes[i]);
     const char *word = info->value ? text_string(&text) : options_switch_text(text_string(&text));
     if (!word)
         return FAIL(config, key, error, "'%s' is true or false, not '%s'", key->text, text_string(&text));

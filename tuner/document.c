@@ -49,6 +49,20 @@ static bool read_file(const char *path, struct text *bytes, struct error *error)
                             path, LARGEST_FILE_BYTES >> 20));
 }
 
+/* The usual causes are characters that can't be seen. */
+static const char *syntax_remedy(const struct reader *reader)
+{
+    const char *line = text_string(&reader->bytes);
+    for (int number = 1; number < reader->line && *line; line++)
+        number += *line == '\n';
+    size_t length = strcspn(line, "\n");
+    if (memchr(line, '\t', length))
+        return "the line has a tab, so use spaces";
+    if (memmem(line, length, "\xc2\xa0", 2))
+        return "the line has a no-break space, so use a plain one";
+    return "check the indentation, and quote a value that has brackets or ': '";
+}
+
 static bool syntax_error(struct reader *reader, struct error *error)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -60,11 +74,10 @@ static bool syntax_error(struct reader *reader, struct error *error)
         return error_set(error, ERROR_INPUT, "%s; save the file as UTF-8", problem);
     }
     reader->line = (int)parser->problem_mark.line + 1;
-    if (!parser->context)
-        return error_set(error, ERROR_INPUT, "not valid YAML: %s; quote a value that has ': ' in it", problem);
-    return error_set(error, ERROR_INPUT,
-                     "not valid YAML: %s %s from line %d; indent with spaces, and quote a value that has brackets",
-                     problem, parser->context, (int)parser->context_mark.line + 1);
+    int opened = (int)parser->context_mark.line + 1;
+    if (parser->context && opened != reader->line)
+        problem = arena_format(reader->arena, "%s %s from line %d", problem, parser->context, opened);
+    return error_set(error, ERROR_INPUT, "not valid YAML: %s; %s", problem, syntax_remedy(reader));
 }
 
 static const char *copy_text(struct arena *arena, const yaml_char_t *text)
@@ -173,7 +186,7 @@ static bool read_children(struct reader *reader, struct document *node, int dept
 {
     if (depth >= DEEPEST_NESTING)
         return too_deep(error);
-    struct event event;
+    struct event event = {0};
     while (next_event(reader, &event, error)) {
         if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT)
             return node->kind == DOCUMENT_LIST || pair_up(reader, node, error);
@@ -211,7 +224,7 @@ static const struct document *read_node(struct reader *reader, struct event even
 /* Empty documents, such as a closing `---` makes, are skipped. */
 static bool read_stream(struct reader *reader, const struct document **root, struct error *error)
 {
-    struct event event;
+    struct event event = {0};
     while (next_event(reader, &event, error)) {
         if (event.type == YAML_STREAM_END_EVENT)
             return *root || error_set(error, ERROR_INPUT, "the file is empty; it needs a list under `workloads:`");

@@ -67,7 +67,7 @@ struct field {
 
 static void gather_sound(struct entry *const *entries, int count, struct field *field)
 {
-    field->count = 0;
+    memset(field, 0, sizeof *field);
     for (int i = 0; i < count; i++)
         if (entry_is_sound(entries[i])) {
             field->entries[field->count] = entries[i];

@@ -116,7 +116,7 @@ Test(config, other_spellings_mean_the_same)
     shell_write_bytes("wide.yaml", wide.bytes, wide.length);
     cr_expect_str_eq(summary(read_file("wide.yaml")), expected);
     const char *untidy = "---\nWorkloads:\n"
-                         "  - {<<: &half {DType: F16, time: 10}, name: heads, op: concat, axis: '1',\n"
+                         "  - {<<: &half {DType: F16, time: 10}, name: heads, op: ' Concat ', axis: '1',\n"
                          "     shapes: [[8, 36, 6], [8, 21, 6]]}\n"
                          "  - {\"name\": \"rms\", <<: *half, time: \"90 s\", weight: \"32\", dim: ['n=1,64'],\n"
                          "     inputs: {x: [n, &width 64], g: [*width]},\n"
@@ -146,6 +146,7 @@ Test(config, errors_have_the_file_and_the_line)
         {"workloads:\n- {expr: -x, inputs: {x: n,4}}\n", "c.yaml:2: '4' has no value; inside { }, quote"},
         {"workloads:\n- {name: a, op: abs, shapes: [4]}\n- {name: a}\n", "c.yaml:3: name: 'a' is already taken"},
         {"workloads:\n- {op: abs\n- x\n", "not valid YAML"},
+        {"workloads:\n\t- x\n", "the line has a tab"},
         {"workloads: &loop [*loop]\n", "no anchor &loop is complete"},
         {"workloads: []\n---\nworkloads: []\n", "c.yaml:3: a second document"},
         {"workloads:\n- name: caf\xe9\n- x\n", "save the file as UTF-8"},

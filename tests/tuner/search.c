@@ -113,11 +113,23 @@ Test(search, takes_a_small_space_whole_and_evolves_a_large_one)
     cr_expect_str_eq(search_strategy(start(space_of(1, 6, 3), NULL, 0)), "evolve");
 }
 
-Test(search, a_seed_decides_the_sequence)
+static uint64_t sequence_of(uint64_t seed)
 {
     const struct space *space = space_of(1, 8, 6);
-    cr_expect_eq(trials_to_near_best(space, "evolve", 1, 4, 2000), trials_to_near_best(space, "evolve", 1, 4, 2000));
-    cr_expect_neq(trials_to_near_best(space, "evolve", 1, 4, 2000), trials_to_near_best(space, "evolve", 2, 4, 2000));
+    struct search *search = start(space, "evolve", seed);
+    uint64_t hash = 0;
+    for (int i = 0; i < 50; i++) {
+        struct probe *probe = search_next(search);
+        hash = hash_bytes(hash, probe->point, 8 * sizeof(int));
+        search_report(search, probe, time_of(space, probe->point));
+    }
+    return hash;
+}
+
+Test(search, a_seed_decides_the_sequence)
+{
+    cr_expect_eq(sequence_of(1), sequence_of(1));
+    cr_expect_neq(sequence_of(1), sequence_of(2));
 }
 
 Test(search, evolve_needs_a_fifth_of_the_trials_of_random_search)
