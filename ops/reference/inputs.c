@@ -17,7 +17,7 @@ enum {
     PEAKS_PER_ROW = 8,   /* of four heights and two signs, so the extreme is often tied, and may be anywhere */
     PEAK_HEIGHTS = 4,
     FACTORS_PER_ROW = 12, /* from 1/2 to 2, so that not even a float16 product overflows */
-    HOSTILE_SPACING = 6,  /* at least, between hostile values */
+    HOSTILE_SPACING = 6,  /* on average, at least, between hostile values */
 };
 
 struct filler {
@@ -228,12 +228,30 @@ static void fill_rare(struct filler *filler)
     }
 }
 
-/* Tails are where kernels go wrong, so one value is often the last element. */
+/* Sets the element that lies at the end of a random axis from this one. */
+static void set_hostile_at_edge(struct filler *filler, int64_t index)
+{
+    const struct tensor *tensor = &filler->tensor;
+    int64_t stride = 1;
+    for (int axis = tensor->rank - 1, chosen = (int)below(filler, int_max(tensor->rank, 1)); axis >= chosen; axis--) {
+        if (axis == chosen)
+            index += (tensor->extents[axis] - 1 - index / stride % tensor->extents[axis]) * stride;
+        stride *= tensor->extents[axis];
+    }
+    set_hostile(filler, index);
+}
+
+/* Tails are where kernels go wrong, and a long sum of inexact terms shows a lost term only if that is a NaN. */
 static void fill_hostile(struct filler *filler)
 {
     int64_t count = tensor_elements(&filler->tensor);
-    set_hostile(filler, below(filler, 2) ? count - 1 : below(filler, count));
-    sprinkle(filler, set_hostile, 0, fmax(2 * filler->need.reach, HOSTILE_SPACING));
+    double spacing = fmax(4 * filler->need.reach, 2 * HOSTILE_SPACING);
+    set_hostile(filler, filler->kind == INPUTS_NAN ? count - 1 : below(filler, count));
+    /* In a lone sum, a second NaN would hide the first. */
+    if (filler->kind == INPUTS_NAN && filler->need.reach >= (double)count && filler->need.rivals == 0)
+        return;
+    sprinkle(filler, set_hostile_at_edge, 0, spacing);
+    sprinkle(filler, set_hostile, 0, spacing);
 }
 
 static void fill(struct filler *filler)

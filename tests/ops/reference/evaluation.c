@@ -298,6 +298,23 @@ Test(inputs, show_one_term_missing_from_a_long_sum)
     }
 }
 
+Test(inputs, show_a_lost_tail_of_a_long_inexact_sum)
+{
+    enum { TERMS = 100000 };
+    for (int rows = 1; rows <= 16; rows *= 16) {
+        generate("sum(exp(x), axis=1)", rows == 1 ? "x=1x100000" : "x=16x100000", INPUTS_NAN, 1);
+        for (int lost = 0; lost <= 1; lost++) {
+            for (int row = 0; row < rows; row++) {
+                double sum = 0;
+                for (int i = 0; i < TERMS - lost; i++)
+                    sum += expf(((float *)bench.data[0])[row * TERMS + i]);
+                ((float *)bench.data[1])[row] = (float)sum;
+            }
+            cr_expect_eq(accepted(), !lost, "%d rows", rows);
+        }
+    }
+}
+
 /* Writes argmax of rows, looking at `seen` elements of each. */
 static void write_argmax(int64_t seen, bool last_of_ties)
 {
