@@ -63,7 +63,7 @@ static int32_t call_alone(const struct call *call)
         _Alignas(TENSORTUNE_SCRATCH_ALIGNMENT) char memory[STACK_BYTES];
         return run_phases_alone(call, memory);
     }
-    struct block *block = memory_take(bytes);
+    struct block *block = memory_borrow(bytes);
     if (!block)
         return TENSORTUNE_NO_MEMORY;
     int32_t status = run_phases_alone(call, block->bytes);
@@ -115,7 +115,7 @@ static struct job *lay_out_job(const struct call *call, char *memory, size_t hea
 __attribute__((noinline)) static int32_t call_together(const struct call *call, int seats)
 {
     size_t header = sizeof(struct job) + (size_t)seats * sizeof(struct share);
-    struct block *block = memory_take(total_bytes(header, &call->needs, seats));
+    struct block *block = memory_borrow(total_bytes(header, &call->needs, seats));
     if (!block)
         return TENSORTUNE_NO_MEMORY;
     struct job *job = lay_out_job(call, block->bytes, header);

@@ -72,7 +72,7 @@ static struct block *allocate_block(size_t bytes, struct shelf *home)
     return block;
 }
 
-struct block *memory_take(size_t bytes)
+struct block *memory_borrow(size_t bytes)
 {
     struct shelf *shelf = own_shelf();
     struct block *block = shelf ? atomic_exchange(&shelf->block, NULL) : NULL;

@@ -11,5 +11,5 @@ struct block {
 };
 
 /* Returns a block of at least `bytes` that no other call is using, or NULL. */
-PRIVATE struct block *memory_take(size_t bytes);
+PRIVATE struct block *memory_borrow(size_t bytes);
 PRIVATE void memory_return(struct block *block);
