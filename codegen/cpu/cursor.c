@@ -41,7 +41,7 @@ int layout_wrap(const struct layout *layout, int vector, const struct layout *pa
     return row * part->row_vectors + vector % layout->row_vectors % part->row_vectors;
 }
 
-struct cursor cursor_start(struct ir *ir, struct arena *arena, const struct layout *layout)
+struct cursor cursor_at_origin(struct ir *ir, struct arena *arena, const struct layout *layout)
 {
     struct cursor cursor = {.layout = layout, .moving_axis = -1, .values.arena = arena};
     ir_value zero = ir_index(ir, 0);
@@ -73,7 +73,7 @@ bool cursor_uses(const struct cursor *cursor, int vector, int lane)
     return true;
 }
 
-int cursor_next(const struct cursor *cursor, int vector)
+int cursor_next_vector(const struct cursor *cursor, int vector)
 {
     /* With several lane axes, the first lane can be out of use while a later one is not. */
     int lanes = __builtin_popcount(cursor->layout->block.lanes) > 1 ? cursor->layout->lanes : 1;

@@ -38,7 +38,7 @@ struct cursor {
 };
 
 /* At the origin, with one point in use along every axis. */
-struct cursor cursor_start(struct ir *ir, struct arena *arena, const struct layout *layout);
+struct cursor cursor_at_origin(struct ir *ir, struct arena *arena, const struct layout *layout);
 
 /* The same place, with no values computed yet. */
 struct cursor cursor_fresh(const struct cursor *cursor, const struct layout *layout);
@@ -56,7 +56,7 @@ int cursor_first_alike(const struct cursor *cursor, int vector, uint32_t axes);
 int cursor_lanes(const struct cursor *cursor, uint32_t axes);
 
 #define FOR_VECTORS(vector, cursor) \
-    for (int vector = cursor_next(cursor, 0); (vector) >= 0; (vector) = cursor_next(cursor, (vector) + 1))
+    for (int vector = cursor_next_vector(cursor, 0); (vector) >= 0; (vector) = cursor_next_vector(cursor, (vector) + 1))
 
 /* The first vector in use from this one on, or -1. */
-int cursor_next(const struct cursor *cursor, int vector);
+int cursor_next_vector(const struct cursor *cursor, int vector);

@@ -89,7 +89,7 @@ static inline ir_value emit_times(struct emitter *emitter, ir_value a, int64_t f
 void sizes_load(struct emitter *emitter, ir_value named);
 ir_value emit_extent(struct emitter *emitter, struct extent extent);
 ir_value emit_ceil_div(struct emitter *emitter, ir_value a, int64_t b);
-struct region memory_take(struct emitter *emitter, bool is_shared, struct extent bytes);
+struct region region_take(struct emitter *emitter, bool is_shared, struct extent bytes);
 ir_value memory_bytes(struct emitter *emitter, const struct memory *memory);
 ir_value region_pointer(struct emitter *emitter, struct region region);
 

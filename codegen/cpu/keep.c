@@ -69,7 +69,7 @@ static struct kept *create(struct emitter *emitter, struct kept plan, int copies
                              ? extent_of(int_round_up(kept->elements.constant, LINE_BYTES / bytes))
                              : extent_add(emitter->arena, kept->elements, extent_of(LINE_BYTES / bytes));
     struct extent size = extent_multiply(emitter->arena, kept->elements, extent_of((int64_t)bytes * copies));
-    kept->region = memory_take(emitter, plan.region.is_shared, size);
+    kept->region = region_take(emitter, plan.region.is_shared, size);
     return kept;
 }
 
@@ -158,7 +158,7 @@ static void fill(struct emitter *emitter, struct filling filling, const struct l
                  const int64_t *tile_sizes)
 {
     ir_comment(emitter->ir, arena_format(emitter->arena, "keep %s", filling.value->source->name));
-    struct cursor cursor = cursor_start(emitter->ir, emitter->arena, layout);
+    struct cursor cursor = cursor_at_origin(emitter->ir, emitter->arena, layout);
     struct nest nest = {
         .axes = filling.kept->axes, .inner = source, .tile_sizes = tile_sizes, .body = fill_block, .context = &filling};
     nest_emit(emitter, &cursor, &nest);

@@ -173,8 +173,8 @@ static struct transfer transfer_of(struct emitter *emitter, struct cursor *curso
     int lanes = cursor_lanes(cursor, place->axes), most = only < 0 ? cursor->layout->vector_count : 1, count = 0;
     struct address *addresses = ARENA_NEW(emitter->arena, struct address, most * lanes);
     *numbers = ARENA_NEW(emitter->arena, int, most);
-    for (int vector = only < 0 ? cursor_next(cursor, 0) : only; vector >= 0;
-         vector = only < 0 ? cursor_next(cursor, vector + 1) : -1) {
+    for (int vector = only < 0 ? cursor_next_vector(cursor, 0) : only; vector >= 0;
+         vector = only < 0 ? cursor_next_vector(cursor, vector + 1) : -1) {
         if (only < 0 && cursor_first_alike(cursor, vector, place->axes) != vector)
             continue;
         for (int lane = 0; lane < lanes; lane++)

@@ -51,7 +51,7 @@ void sizes_load(struct emitter *emitter, ir_value named)
     }
 }
 
-struct region memory_take(struct emitter *emitter, bool is_shared, struct extent bytes)
+struct region region_take(struct emitter *emitter, bool is_shared, struct extent bytes)
 {
     struct memory *memory = is_shared ? &emitter->scratch : &emitter->local;
     struct region region = {is_shared, *memory};

@@ -170,7 +170,7 @@ static void map_block(struct emitter *emitter, struct cursor *cursor, void *cont
 static void emit_nest(struct emitter *emitter, const struct layout *layout, const struct stage_job *job,
                       struct nest nest)
 {
-    struct cursor cursor = cursor_start(emitter->ir, emitter->arena, layout);
+    struct cursor cursor = cursor_at_origin(emitter->ir, emitter->arena, layout);
     nest.inner = emitter->schedule->inner;
     nest.tile_sizes = emitter->tiling.size;
     nest.context = (void *)job;

@@ -20,7 +20,7 @@ static struct region scratch_region(struct emitter *emitter, const struct buffer
     if (!*slot) {
         struct extent elements = shape_elements(emitter->arena, buffer->shape);
         struct region region =
-            memory_take(emitter, true, extent_multiply(emitter->arena, elements, extent_of(dtype_bytes(buffer->type))));
+            region_take(emitter, true, extent_multiply(emitter->arena, elements, extent_of(dtype_bytes(buffer->type))));
         *slot = arena_copy(emitter->arena, &region, 1, sizeof region);
     }
     return *(struct region *)*slot;
