@@ -1,0 +1,228 @@
+/* Random workloads under random schedules, against the reference.
+ *
+ *     TENSORTUNE_PROPERTY_SEED=1000 TENSORTUNE_PROPERTY_COUNT=5000 build/test_property
+ *
+ * runs the workloads of seeds 1000 to 5999. A workload, its schedules and its data follow from its seed alone. They run
+ * in a child process, so that a crash is reported like any other failure, and the rest still run. */
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/integer.h"
+#include "codegen/compile.h"
+#include "measure/checker.h"
+#include "measure/host.h"
+#include "measure/loader.h"
+#include "space/space.h"
+#include "tests/property/generate.h"
+
+enum {
+    DEFAULT_COUNT = 120,
+    KERNELS = 3,        /* for each workload: the default schedule, then random ones */
+    OTHER_SIZES = 3,    /* calls at other values of the named sizes */
+    MOST_THREADS = 4,   /* whatever the machine has, so that a seed means the same everywhere */
+    HANG_SECONDS = 600, /* of CPU time for one workload, which normally takes a fraction of one */
+    COVERED_COUNT = 1500,
+};
+
+/* What the child is doing, in memory that it shares with the test. */
+struct progress {
+    int64_t seed;
+    char command[16384], data[256];
+    struct error error;
+};
+
+struct trial {
+    struct arena *arena;
+    struct compiler *compiler;
+    struct random random;
+    struct progress *progress;
+    struct sample sample;
+    struct loaded *kernels[KERNELS];
+    const char *commands[KERNELS];
+};
+
+static int64_t setting(const char *name, int64_t fallback)
+{
+    const char *text = getenv(name);
+    return text && *text ? strtoll(text, NULL, 10) : fallback;
+}
+
+static void announce(struct progress *progress, const char *command, const char *data)
+{
+    snprintf(progress->command, sizeof progress->command, "%s", command);
+    snprintf(progress->data, sizeof progress->data, "%s", data);
+}
+
+/* This machine's level, or at random a lower one. */
+static struct target any_target(struct random *random)
+{
+    static const char *const x86_names[] = {"", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "icelake-server"};
+    struct host host;
+    host_describe(&host);
+    struct target target = host.target;
+    bool lower = random_below(random, 2);
+    int64_t level = LEVEL_BASELINE + random_below(random, target.level);
+    target.level = lower ? (enum target_level)level : target.level;
+    target.threads = 1 + (int)random_below(random, MOST_THREADS);
+    snprintf(target.cpu, sizeof target.cpu, "%s", target.arch == ARCH_X86_64 ? x86_names[target.level] : "generic");
+    return target;
+}
+
+static bool build_kernel(struct trial *trial, const struct program *program, int index, struct error *error)
+{
+    struct arena *arena = trial->arena;
+    struct target target = any_target(&trial->random);
+    const char *command = arena_format(arena, "tune check %s --target cpu:%s --threads %d", trial->sample.flags,
+                                       target.arch == ARCH_X86_64 ? target.cpu : "aarch64", target.threads);
+    announce(trial->progress, command, "while making its space");
+    const struct space *space = space_create(arena, program, &target);
+    int *point = ARENA_NEW(arena, int, space->choice_count);
+    space_sample(space, &trial->random, point);
+    const char *schedule = space_text(arena, space, index == 0 ? space->default_point : point);
+    trial->commands[index] = arena_format(arena, "%s --schedule '%s'", command, schedule);
+
+    announce(trial->progress, trial->commands[index], "while compiling");
+    struct text object = {.arena = arena};
+    const struct kernel *kernel = compile_schedule(trial->compiler, arena, program, &target, schedule, error);
+    if (!kernel || !compile_output(trial->compiler, kernel, COMPILE_OBJECT, &object, error))
+        return false;
+    trial->kernels[index] = loader_load(object.bytes, object.length, kernel->symbol, error);
+    return trial->kernels[index] != NULL;
+}
+
+static bool check_kernels(struct trial *trial, const int64_t *named, enum input_kind kind, struct error *error)
+{
+    const struct graph *graph = trial->sample.graph;
+    struct text data = {.arena = trial->arena};
+    text_printf(&data, "on %s", input_kind_name(kind));
+    for (int size = 0; named && size < graph->named_size_count; size++)
+        text_printf(&data, ", %s=%lld", graph->sizes[size].name, (long long)named[size]);
+    announce(trial->progress, trial->commands[0], "while evaluating the reference");
+    struct checker *checker = checker_create(graph, named, kind, random_next(&trial->random), error);
+    bool right = checker != NULL;
+    for (int index = 0; right && index < KERNELS; index++) {
+        announce(trial->progress, trial->commands[index], text_string(&data));
+        right = checker_check_thoroughly(checker, loader_code(trial->kernels[index]), error);
+    }
+    checker_destroy(checker);
+    return right;
+}
+
+/* Sizes that the graph refuses are kept, since the kernel must refuse them too. */
+static bool check_other_sizes(struct trial *trial, struct error *error)
+{
+    const struct graph *graph = trial->sample.graph;
+    int64_t *named = ARENA_NEW(trial->arena, int64_t, graph->named_size_count);
+    int64_t *sizes = ARENA_NEW(trial->arena, int64_t, graph->size_count);
+    for (int size = 0; size < graph->named_size_count; size++) {
+        int64_t draw = random_below(&trial->random, 8);
+        named[size] = draw < 2 ? draw : draw == 2 ? graph->tuned[size] : sample_size(&trial->random);
+    }
+    if (graph_bind(graph, named, sizes, error) && !sample_is_affordable(graph, sizes))
+        return true;
+    return check_kernels(trial, named, INPUTS_ORDINARY, error);
+}
+
+static bool run_trial(struct trial *trial, struct error *error)
+{
+    announce(trial->progress, "", "while generating a workload");
+    trial->sample = sample_generate(trial->arena, &trial->random);
+    const struct graph *graph = trial->sample.graph;
+    announce(trial->progress, arena_format(trial->arena, "tune check %s", trial->sample.flags), "while lowering");
+    const struct program *program = lower_graph(trial->arena, graph, error);
+    bool right = program != NULL;
+    for (int index = 0; right && index < KERNELS; index++)
+        right = build_kernel(trial, program, index, error);
+    for (int kind = 0; right && kind < INPUTS_KIND_COUNT; kind++)
+        right = check_kernels(trial, NULL, (enum input_kind)kind, error);
+    for (int call = 0; right && graph->named_size_count > 0 && call < OTHER_SIZES; call++)
+        right = check_other_sizes(trial, error);
+    return right;
+}
+
+static struct random random_of(int64_t seed)
+{
+    return (struct random){hash_mix(1, (uint64_t)seed)};
+}
+
+/* Stops at the first seed that fails. */
+static bool run_seeds(struct progress *progress, int64_t end)
+{
+    struct compiler *compiler = compiler_create();
+    bool right = true;
+    while (right && progress->seed < end) {
+        struct trial trial = {arena_create(), compiler, random_of(progress->seed), .progress = progress};
+        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = HANG_SECONDS}, NULL);
+        right = run_trial(&trial, &progress->error);
+        for (int index = 0; index < KERNELS && trial.kernels[index]; index++)
+            loader_unload(trial.kernels[index]);
+        arena_destroy(trial.arena);
+        progress->seed += right;
+    }
+    compiler_destroy(compiler);
+    return right;
+}
+
+static bool run_seeds_in_child(struct progress *progress, int64_t end)
+{
+    pid_t child = fork();
+    cr_assert_geq(child, 0);
+    if (child == 0)
+        _exit(run_seeds(progress, end) ? EXIT_SUCCESS : EXIT_FAILURE);
+    int status = 0;
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    if (WIFSIGNALED(status))
+        error_format(&progress->error, ERROR_FAILED, "%s", strsignal(WTERMSIG(status)));
+    return status == 0;
+}
+
+Test(property, random_workloads_match_the_reference)
+{
+    struct progress *progress = mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    cr_assert(progress != MAP_FAILED);
+    progress->seed = setting("TENSORTUNE_PROPERTY_SEED", 1);
+    int64_t end = progress->seed + setting("TENSORTUNE_PROPERTY_COUNT", DEFAULT_COUNT), failures = 0;
+    for (; !run_seeds_in_child(progress, end); progress->seed++, failures++)
+        fprintf(stderr, "seed %lld failed %s: %s\n    %s\n", (long long)progress->seed, progress->data,
+                progress->error.message, progress->command);
+    munmap(progress, sizeof *progress);
+    cr_expect_eq(failures, 0, "%lld failed; run one again with TENSORTUNE_PROPERTY_SEED=N TENSORTUNE_PROPERTY_COUNT=1",
+                 (long long)failures);
+}
+
+/* The generator drops what the parser refuses, so a form that it spelled wrongly would go missing unnoticed. */
+Test(property, workloads_cover_the_language)
+{
+    uint64_t kinds = 0, primitives = 0, reductions = 0, types = 0;
+    struct arena *names = arena_create();
+    struct text operators = {.arena = names};
+    for (int64_t seed = 0; seed < COVERED_COUNT; seed++) {
+        struct arena *arena = arena_create();
+        struct random random = random_of(seed);
+        const struct graph *graph = sample_generate(arena, &random).graph;
+        text_printf(&operators, "<%s>", graph->operator);
+        for (int id = 0; id < graph->node_count; id++) {
+            const struct node *node = graph->nodes[id];
+            kinds |= UINT64_C(1) << node->kind;
+            types |= UINT64_C(1) << node->type;
+            primitives |= (uint64_t)(node->kind == NODE_ELEMENTWISE) << node->primitive;
+            reductions |= (uint64_t)(node->kind == NODE_REDUCE) << node->reduction;
+        }
+        arena_destroy(arena);
+    }
+    cr_expect_eq(__builtin_popcountll(kinds), NODE_UPDATE + 1);
+    cr_expect_eq(__builtin_popcountll(types), DTYPE_COUNT);
+    cr_expect_eq(__builtin_popcountll(primitives), PRIM_COUNT);
+    cr_expect_eq(__builtin_popcountll(reductions), REDUCE_COUNT);
+    for (int index = 0; index < operator_count(); index++) {
+        const char *name = operator_describe(names, index).name;
+        cr_expect(sample_is_primitive(name) || strstr(text_string(&operators), arena_format(names, "<%s>", name)), "%s",
+                  name);
+    }
+    arena_destroy(names);
+}
