@@ -240,7 +240,7 @@ Test(cli, run_takes_shapes_and_types_from_the_files)
 
 Test(cli, an_operator_shows_the_expression_that_ops_lists)
 {
-    json_t *about = shell_json(shell_ok("tune ops --op softmax --json"), 0);
+    json_t *about = shell_json(shell_ok("tune ops --op concat --json"), 0);
     json_t *shown = shell_json(shell_ok("tune show --emit expr --json %s", text_of(about, "example")), 0);
     cr_expect_str_eq(text_of(shown, "text"), text_of(about, "expression"));
     expect_failure("ops --op sotfmax", 2, "did you mean 'softmax'?");
