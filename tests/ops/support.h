@@ -11,7 +11,8 @@ extern struct arena *arena;
 void set_up(void);
 void tear_down(void);
 
-#define FOR_EACH(item, array) for (__typeof__(&(array)[0]) item = (array); (item) < (array) + COUNT_OF(array); (item)++)
+#define FOR_EACH(item, array) \
+    for (__typeof__ (&(array)[0])(item) = (array); (item) < (array) + COUNT_OF(array); (item)++)
 
 /* These fail the test unless the workload is accepted, and its key parses back to the same graph. */
 const struct graph *accept_expression(const char *expr, const char *inputs, const char *dims);
