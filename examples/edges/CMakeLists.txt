@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.18)
+project(edges C)
+
+set(TENSORTUNE_GIT "" CACHE STRING "A git URL to fetch and build TensorTune from, instead of finding it installed")
+if(TENSORTUNE_GIT)
+  include(FetchContent)
+  FetchContent_Declare(TensorTune GIT_REPOSITORY "${TENSORTUNE_GIT}" GIT_TAG main)
+  FetchContent_MakeAvailable(TensorTune)
+else()
+  find_package(TensorTune REQUIRED)
+endif()
+
+tensortune_add_kernels(edge_kernels CONFIG kernels.yaml DB winners.txt REQUIRE_TUNED)
+add_executable(edges edges.c)
+target_link_libraries(edges PRIVATE edge_kernels)
