@@ -133,19 +133,18 @@ const char *glue_table(struct arena *arena, const struct export_library *library
         print_string(&out, "signature", i, function->graph->signature);
     }
 
-    /* LIBRARY_find reads the private name, so it finds its own kernels even if another library has the same name. */
-    text_printf(&out, "@.table = private constant [%d x %%kernel] [", library->function_count + 1);
+    const char *table = names_in_library(arena, library->name, "table");
+    text_printf(&out, "@%s = constant [%d x %%kernel] [", table, library->function_count + 1);
     for (int i = 0; i < library->function_count; i++) {
         const struct graph *graph = library->functions[i].graph;
         text_printf(&out, "%%kernel { ptr @name.%d, ptr @signature.%d, i32 %d, i32 %d, i32 %d, ptr " ENTRY " }, ", i, i,
                     graph->input_count, graph->result_count, graph->named_size_count, library->functions[i].name);
     }
-    text_printf(&out, "%%kernel zeroinitializer]\n@%s = alias [%d x %%kernel], ptr @.table\n",
-                names_in_library(arena, library->name, "table"), library->function_count + 1);
+    text_printf(&out, "%%kernel zeroinitializer]\n");
     text_printf(&out,
                 "define ptr @%s(ptr %%name) #0 {\n"
-                "  %%kernel = call ptr " FIND "(ptr @.table, ptr %%name)\n"
+                "  %%kernel = call ptr " FIND "(ptr @%s, ptr %%name)\n"
                 "  ret ptr %%kernel\n}\n",
-                names_in_library(arena, library->name, "find"));
+                names_in_library(arena, library->name, "find"), table);
     return text_string(&out);
 }

@@ -91,6 +91,7 @@ static void with_a_cold_cache(struct db_winner *winner)
 
 static void from_an_older_llvm(struct db_winner *winner)
 {
+    winner->campaign.uuid = "00000000000000000000000000000001";
     winner->campaign.llvm_version = "18.0.0";
     winner->object_hash++;
 }
