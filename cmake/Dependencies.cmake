@@ -17,9 +17,12 @@ if(llvm_version VERSION_LESS 19)
 endif()
 string(REGEX MATCH "^[0-9]+" llvm_major "${llvm_version}")
 find_library(LLVM_LIBRARY NAMES LLVM-${llvm_major} LLVM PATHS "${llvm_libdir}" NO_DEFAULT_PATH REQUIRED)
+# On Debian that is a link in the -dev package. By its real path it needs no run path, and a .deb finds its dependency.
+get_filename_component(llvm_real_library "${LLVM_LIBRARY}" REALPATH)
 
 # libLLVM exports a private copy of isl. The first library linked wins, so the real isl goes before it.
 add_library(tt_libllvm INTERFACE)
 target_include_directories(tt_libllvm SYSTEM INTERFACE "${llvm_includedir}")
-target_link_options(tt_libllvm INTERFACE "LINKER:--push-state,--no-as-needed,$<JOIN:${ISL_LINK_LIBRARIES},$<COMMA>>,--pop-state")
-target_link_libraries(tt_libllvm INTERFACE "${LLVM_LIBRARY}")
+target_link_options(tt_libllvm INTERFACE
+                    "LINKER:--push-state,--no-as-needed,$<JOIN:${ISL_LINK_LIBRARIES},$<COMMA>>,--pop-state")
+target_link_libraries(tt_libllvm INTERFACE "${llvm_real_library}")
