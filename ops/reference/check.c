@@ -7,10 +7,11 @@
 
 enum { CHUNK_BYTES = 1024 };
 
-/* Whether every element of a chunk lies between its ends. Bits are mapped to signed integers that sort as the elements
- * do: `flip` is applied to negative ones, and `bias` to all. The fixed count lets the compiler use vectors. */
+/* Whether every element of a chunk lies between its ends, or is a NaN where it must be one. Bits are mapped to signed
+ * integers that sort as the elements do: `flip` is applied to negative ones, and `bias` to all. `flip` also masks a
+ * float's magnitude. The fixed count lets the compiler use vectors. */
 #define DEFINE_BETWEEN(name, integer) \
-    static bool name(const char *got, const char *low, const char *high, integer flip, integer bias) \
+    static bool name(const char *got, const char *low, const char *high, integer flip, integer bias, integer infinity) \
     { \
         integer outside = 0; \
         for (size_t at = 0; at < CHUNK_BYTES; at += sizeof(integer)) { \
@@ -18,10 +19,12 @@ enum { CHUNK_BYTES = 1024 };
             memcpy(&value, got + at, sizeof value); \
             memcpy(&least, low + at, sizeof least); \
             memcpy(&most, high + at, sizeof most); \
+            integer number = \
+                (integer)(-((integer)(value & flip) <= infinity) | -((integer)(least & flip) <= infinity)); \
             value = (integer)(value ^ (value < 0 ? flip : 0) ^ bias); \
             least = (integer)(least ^ (least < 0 ? flip : 0) ^ bias); \
             most = (integer)(most ^ (most < 0 ? flip : 0) ^ bias); \
-            outside = (integer)(outside | -(value < least) | -(value > most)); \
+            outside = (integer)(outside | ((-(value < least) | -(value > most)) & number)); \
         } \
         return !outside; \
     }
@@ -31,19 +34,28 @@ DEFINE_BETWEEN(between16, int16_t)
 DEFINE_BETWEEN(between32, int32_t)
 DEFINE_BETWEEN(between64, int64_t)
 
-/* May be false of a chunk that is right, where it has NaNs or is the last. */
+/* May be false of a chunk that is right, if it is the last or has an element that may or may not be NaN. */
 static bool is_plainly_right(const struct value *wanted, const char *got, size_t at, size_t bytes)
 {
     const char *low = (const char *)wanted->low.data + at, *high = (const char *)value_high(wanted) + at;
-    if (!wanted->high || bytes < CHUNK_BYTES)
-        return memcmp(got + at, low, bytes) == 0;
-    enum dtype type = wanted->low.type;
-    bool real = dtype_is_float(type), natural = !real && !dtype_is_signed(type);
-    switch (dtype_bytes(type)) {
-    case 1: return between8(got + at, low, high, 0, natural ? INT8_MIN : 0);
-    case 2: return between16(got + at, low, high, real ? INT16_MAX : 0, natural ? INT16_MIN : 0);
-    case 4: return between32(got + at, low, high, real ? INT32_MAX : 0, natural ? INT32_MIN : 0);
-    default: return between64(got + at, low, high, real ? INT64_MAX : 0, natural ? INT64_MIN : 0);
+    got += at;
+    if ((!wanted->high || bytes < CHUNK_BYTES) && memcmp(got, low, bytes) == 0)
+        return true;
+    if (wanted->literal || bytes < CHUNK_BYTES)
+        return false;
+    switch (wanted->low.type) {
+    case DTYPE_FLOAT16: return between16(got, low, high, INT16_MAX, 0, 0x7c00);
+    case DTYPE_BFLOAT16: return between16(got, low, high, INT16_MAX, 0, 0x7f80);
+    case DTYPE_FLOAT32: return between32(got, low, high, INT32_MAX, 0, 0x7f800000);
+    case DTYPE_FLOAT64: return between64(got, low, high, INT64_MAX, 0, INT64_C(0x7ff) << 52);
+    default: break;
+    }
+    bool natural = !dtype_is_signed(wanted->low.type);
+    switch (dtype_bytes(wanted->low.type)) {
+    case 1: return between8(got, low, high, 0, natural ? INT8_MIN : 0, 0);
+    case 2: return between16(got, low, high, 0, natural ? INT16_MIN : 0, 0);
+    case 4: return between32(got, low, high, 0, natural ? INT32_MIN : 0, 0);
+    default: return between64(got, low, high, 0, natural ? INT64_MIN : 0, 0);
     }
 }
 

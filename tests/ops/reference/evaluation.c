@@ -253,6 +253,23 @@ Test(reference, finds_one_wrong_element_among_many_of_each_width)
     }
 }
 
+Test(reference, takes_any_nan_for_a_computed_one_and_nothing_else)
+{
+    static const char *const inputs[] = {"x=2048:float16", "x=2048:bfloat16", "x=2048:float32", "x=2048:float64"};
+    for (int i = 0; i < COUNT_OF(inputs); i++) {
+        generate("-x", inputs[i], INPUTS_NAN, 1);
+        enum dtype type = bench.tensors[0].type;
+        for (int at = 0; at < 2048; at++)
+            element_set_real(type, bench.data[1], at, -element_real(type, bench.data[0], at));
+        cr_expect(accepted(), "%s", bench.error.message);
+        element_set_real(type, bench.data[1], 2047, INFINITY);
+        cr_expect(!accepted(), "%s", inputs[i]);
+        for (int at = 0; at < 2048; at++)
+            element_set_real(type, bench.data[1], at, NAN);
+        cr_expect(!accepted(), "%s", inputs[i]);
+    }
+}
+
 static float dot(const float *x, const float *y, int64_t stride, int64_t count)
 {
     float sum = 0;
