@@ -5,9 +5,11 @@
  * runs the workloads of seeds 1000 to 5999. A workload, its schedules and its data follow from its seed alone. They run
  * in a child process, so that a crash is reported like any other failure, and the rest still run. */
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -172,8 +174,10 @@ static bool run_seeds_in_child(struct progress *progress, int64_t end)
 {
     pid_t child = fork();
     cr_assert_geq(child, 0);
-    if (child == 0)
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         _exit(run_seeds(progress, end) ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
     int status = 0;
     cr_assert_eq(waitpid(child, &status, 0), child);
     if (WIFSIGNALED(status))
