@@ -150,10 +150,31 @@ static bool read_options(const struct config *config, const struct document *map
     return true;
 }
 
+static bool in_name(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+static bool mentions(const struct options *options, enum option option, const char *name)
+{
+    const struct option_values *values = &options->values[option];
+    for (int i = 0; i < values->count && *name; i++)
+        for (const char *found = values->texts[i]; (found = strstr(found, name)); found++)
+            if ((found == values->texts[i] || !in_name(found[-1])) && !in_name(found[strlen(name)]))
+                return true;
+    return false;
+}
+
+/* "n", of "n=1,64". */
+static const char *dim_name(struct arena *arena, const char *dim)
+{
+    return arena_format(arena, "%.*s", (int)strcspn(dim, "= "), dim);
+}
+
 static bool has_dim(struct arena *arena, const struct option_values *dims, const char *name)
 {
     for (int i = 0; i < dims->count; i++)
-        if (strcmp(options_dim_name(arena, dims->texts[i]), name) == 0)
+        if (strcmp(dim_name(arena, dims->texts[i]), name) == 0)
             return true;
     return false;
 }
@@ -167,9 +188,9 @@ static void merge_dims(struct config *config, const struct options *own, struct 
         const struct option_values *given = &layers[layer]->values[OPTION_DIM];
         struct option_values above = dims;
         for (int i = 0; i < given->count; i++) {
-            const char *name = options_dim_name(config->arena, given->texts[i]);
-            bool wanted = layers[layer] == own || options_mention(merged, OPTION_SHAPE, name)
-                          || options_mention(merged, OPTION_EXPR, name) || options_mention(merged, OPTION_TO, name);
+            const char *name = dim_name(config->arena, given->texts[i]);
+            bool wanted = layers[layer] == own || mentions(merged, OPTION_SHAPE, name)
+                          || mentions(merged, OPTION_EXPR, name) || mentions(merged, OPTION_TO, name);
             if (!wanted || has_dim(config->arena, &above, name))
                 continue;
             ARENA_PUSH(config->arena, dims.texts, dims.count, given->texts[i]);

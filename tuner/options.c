@@ -185,23 +185,3 @@ bool options_word(const struct options *options, enum option option, const char 
     error_prefix(error, "expected ");
     return options_blame(options, option, error);
 }
-
-static bool in_name(char character)
-{
-    return isalnum((unsigned char)character) || character == '_';
-}
-
-bool options_mention(const struct options *options, enum option option, const char *name)
-{
-    const struct option_values *values = &options->values[option];
-    for (int i = 0; i < values->count && *name; i++)
-        for (const char *found = values->texts[i]; (found = strstr(found, name)); found++)
-            if ((found == values->texts[i] || !in_name(found[-1])) && !in_name(found[strlen(name)]))
-                return true;
-    return false;
-}
-
-const char *options_dim_name(struct arena *arena, const char *dim)
-{
-    return arena_format(arena, "%.*s", (int)strcspn(dim, "= "), dim);
-}

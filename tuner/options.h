@@ -95,11 +95,5 @@ bool options_seconds(const struct options *options, enum option option, double *
 bool options_word(const struct options *options, enum option option, const char *const *words, int count, int *index,
                   struct error *error);
 
-/* Whether a value of the option has the name as a whole word. */
-bool options_mention(const struct options *options, enum option option, const char *name);
-
-/* "n", of the value "n=1,64". */
-const char *options_dim_name(struct arena *arena, const char *dim);
-
 /* Says before the error's message which flag, or which key on which line, is at fault. Returns false. */
 bool options_blame(const struct options *options, enum option option, struct error *error);

@@ -49,7 +49,7 @@ struct db_key records_key(struct arena *arena, const struct graph *graph, const 
     };
 }
 
-static double doublings(double a, double b)
+double records_doublings(double a, double b)
 {
     return fabs(log2(fmax(a, 0.5) / fmax(b, 0.5)));
 }
@@ -60,7 +60,7 @@ static double sizes_distance(const char *a, const char *b)
     for (;;) {
         char *a_end = NULL;
         char *b_end = NULL;
-        double step = doublings((double)strtoll(a, &a_end, 10), (double)strtoll(b, &b_end, 10));
+        double step = records_doublings((double)strtoll(a, &a_end, 10), (double)strtoll(b, &b_end, 10));
         if (a_end == a || b_end == b)
             return distance;
         distance += step;
@@ -71,7 +71,7 @@ static double sizes_distance(const char *a, const char *b)
 
 double records_distance(const struct db_key *a, const struct db_key *b)
 {
-    return sizes_distance(a->sizes, b->sizes) + doublings(a->threads, b->threads)
+    return sizes_distance(a->sizes, b->sizes) + records_doublings(a->threads, b->threads)
            + (strcmp(a->workload, b->workload) != 0 ? WORKLOAD_DISTANCE : 0)
            + (strcmp(a->target, b->target) != 0 ? TARGET_DISTANCE : 0) + (a->cold != b->cold ? CACHE_DISTANCE : 0);
 }

@@ -7,6 +7,9 @@
 
 struct db_key records_key(struct arena *arena, const struct graph *graph, const struct target *target, bool cold);
 
+/* How far apart two sizes are by ratio, with 0 taken as a half. */
+double records_doublings(double a, double b);
+
 /* How unlike two keys of one family are: 0 for the same record, and about 1 more for each doubling of a size. */
 double records_distance(const struct db_key *a, const struct db_key *b);
 

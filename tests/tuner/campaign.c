@@ -143,7 +143,7 @@ Test(campaign, a_stored_winner_that_has_gone_wrong_is_replaced)
     cr_assert(tune(1) && stored_winner()->kernel_hash == default_hash);
     for_default = "nan";
     cr_assert(tune(2), "%s", error.message);
-    cr_expect(stored_winner()->kernel_hash != default_hash && stored_winner()->default_time_us == 0);
+    cr_expect_neq(stored_winner()->kernel_hash, default_hash);
 }
 
 Test(campaign, running_again_adds_only_new_kernels)

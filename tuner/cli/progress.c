@@ -19,7 +19,7 @@ static const char *describe(struct arena *arena, const struct settings *settings
     text_printf(&line, "  %.1f s, %d", tally->seconds, tally->trials);
     if (settings->trials > 0)
         text_printf(&line, " of %lld", (long long)settings->trials);
-    text_printf(&line, " trials");
+    text_printf(&line, " trial%s", (settings->trials > 0 ? settings->trials : tally->trials) == 1 ? "" : "s");
     if (tally->failed)
         text_printf(&line, ", %d failed", tally->failed);
     if (tally->best_seconds > 0)

@@ -1,7 +1,5 @@
 /* Runs a kernel in this process, as an exported library would. The files decide the named sizes of the call, and --dim
  * decides which tuned kernel gets it. */
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "measure/loader.h"
@@ -14,7 +12,8 @@ struct call {
     struct settings settings;
     struct tensor *tensors; /* the inputs, then the results */
     int tensor_count;
-    const struct graph *graph; /* at the sizes of this call */
+    const struct graph *graph; /* the nearest of those that --dim gives */
+    int64_t *sizes;            /* of this call */
 };
 
 static bool read_inputs(struct call *call, struct error *error)
@@ -29,76 +28,59 @@ static bool read_inputs(struct call *call, struct error *error)
     return true;
 }
 
-/* The graph that takes inputs like these, whatever --dim says of the sizes in their shapes. */
-static const struct graph *graph_for(struct cli *cli, const struct tensor *inputs, struct error *error)
-{
-    const struct option_values *paths = &cli->options.values[OPTION_IN];
-    struct known_input *known = ARENA_NEW(cli->arena, struct known_input, paths->count);
-    for (int i = 0; i < paths->count; i++)
-        known[i] = (struct known_input){paths->texts[i], inputs[i].type, inputs[i].rank, inputs[i].extents};
-    struct workload_spec spec = request_spec(&cli->options);
-    const char **dims = NULL;
-    int dim_count = 0;
-    for (int i = 0; i < spec.dim_count; i++)
-        if (!options_mention(&cli->options, OPTION_SHAPE, options_dim_name(cli->arena, spec.dims[i])) || !paths->count)
-            ARENA_PUSH(cli->arena, dims, dim_count, spec.dims[i]);
-    spec.dims = dims;
-    spec.dim_count = dim_count;
-    spec.known = paths->count ? known : NULL;
-    spec.known_count = paths->count;
-    struct workload workload;
-    if (!workload_build(cli->arena, &spec, &workload, error))
-        return NULL;
-    if (workload.graph_count == 1)
-        return workload.graphs[0];
-    error_format(error, ERROR_INPUT, "a size that no file decides needs one value to run at; give one in its --dim");
-    return NULL;
-}
-
-static double ratio(int64_t a, int64_t b)
-{
-    return fabs(log(fmax((double)a, 0.5) / fmax((double)b, 0.5)));
-}
-
-/* Moves `size` to the nearest of the values in "n=1,64,4096". */
-static bool move_to_nearest(const char *dim, int64_t *size, struct error *error)
-{
-    int64_t called = *size;
-    const char *next = strchr(dim, '=');
-    for (bool first = true; next && *next == (first ? '=' : ','); first = false) {
-        char *end = NULL;
-        int64_t value = strtoll(next + 1, &end, 10);
-        if (end == next + 1 || value < 0)
-            break;
-        if (first || ratio(value, called) < ratio(*size, called))
-            *size = value;
-        next = end + strspn(end, " ");
-    }
-    return (next && !*next) || error_set(error, ERROR_INPUT, "--dim: expected NAME=N[,N...], not '%s'", dim);
-}
-
-static const struct graph *tuned_graph(const struct call *call, struct error *error)
+static bool read_workload(const struct call *call, struct workload *workload, struct error *error)
 {
     struct cli *cli = call->cli;
-    const struct graph *graph = call->graph;
-    const struct option_values *dims = &cli->options.values[OPTION_DIM];
-    size_t named_count = (size_t)graph->named_size_count;
-    int64_t *named = arena_copy(cli->arena, graph->tuned, named_count, sizeof *named);
-    for (int i = 0; i < dims->count; i++)
-        for (size_t size = 0; size < named_count; size++)
-            if (strcmp(graph->sizes[size].name, options_dim_name(cli->arena, dims->texts[i])) == 0
-                && options_mention(&cli->options, OPTION_SHAPE, graph->sizes[size].name)
-                && !move_to_nearest(dims->texts[i], &named[size], error))
-                return NULL;
-    if (named_count == 0 || memcmp(named, graph->tuned, named_count * sizeof *named) == 0)
-        return graph;
-    int64_t *sizes = ARENA_NEW(cli->arena, int64_t, graph->size_count);
-    if (!graph_bind(graph, named, sizes, error))
-        return NULL;
-    struct tensor *inputs = ARENA_NEW(cli->arena, struct tensor, graph->input_count);
-    for (int i = 0; i < graph->input_count; i++)
-        inputs[i] = tensor_of_node(graph_tensor(graph, i), sizes);
-    return graph_for(cli, inputs, error);
+    const struct option_values *paths = &cli->options.values[OPTION_IN];
+    struct known_input *known = ARENA_NEW(cli->arena, struct known_input, call->tensor_count);
+    for (int i = 0; i < call->tensor_count; i++) {
+        const struct tensor *input = &call->tensors[i];
+        known[i] = (struct known_input){paths->texts[i], input->type, input->rank, input->extents};
+    }
+    struct workload_spec spec = request_spec(&cli->options);
+    spec.known = call->tensor_count ? known : NULL;
+    spec.known_count = call->tensor_count;
+    return workload_build(cli->arena, &spec, workload, error);
+}
+
+/* A size that no file decides is called at its --dim. */
+static bool find_named_sizes(const struct workload *workload, int64_t *named, struct error *error)
+{
+    const struct graph *first = workload->graphs[0];
+    for (int size = 0; size < first->named_size_count; size++) {
+        bool is_known = workload->known_sizes && workload->known_sizes[size] >= 0;
+        named[size] = is_known ? workload->known_sizes[size] : first->tuned[size];
+        for (int i = 1; i < workload->graph_count && !is_known; i++)
+            if (workload->graphs[i]->tuned[size] != named[size])
+                return error_set(error, ERROR_INPUT,
+                                 "no file decides the size %s, so give its --dim one value to run at",
+                                 first->sizes[size].name);
+    }
+    return true;
+}
+
+static double distance(const struct graph *graph, const int64_t *named)
+{
+    double sum = 0;
+    for (int i = 0; i < graph->named_size_count; i++)
+        sum += records_doublings((double)graph->tuned[i], (double)named[i]);
+    return sum;
+}
+
+static bool choose_graph(struct call *call, struct error *error)
+{
+    struct workload workload;
+    if (!read_workload(call, &workload, error))
+        return false;
+    call->graph = workload.graphs[0];
+    int64_t *named = ARENA_NEW(call->cli->arena, int64_t, call->graph->named_size_count);
+    if (!find_named_sizes(&workload, named, error))
+        return false;
+    for (int i = 1; i < workload.graph_count; i++)
+        if (distance(workload.graphs[i], named) < distance(call->graph, named))
+            call->graph = workload.graphs[i];
+    call->sizes = ARENA_NEW(call->cli->arena, int64_t, call->graph->size_count);
+    return graph_bind(call->graph, named, call->sizes, error);
 }
 
 static bool check_files(const struct call *call, struct error *error)
@@ -130,7 +112,7 @@ static bool check_target(const struct call *call, struct error *error)
 static bool allocate_results(struct call *call, struct error *error)
 {
     for (int i = 0; i < call->graph->result_count; i++) {
-        struct tensor tensor = tensor_of_node(call->graph->results[i], call->graph->tuned);
+        struct tensor tensor = tensor_of_node(call->graph->results[i], call->sizes);
         if (!tensor_allocate(&tensor, error))
             return false;
         ARENA_PUSH(call->cli->arena, call->tensors, call->tensor_count, tensor);
@@ -162,7 +144,7 @@ static bool execute(const struct call *call, const struct candidate *candidate, 
     void **data = ARENA_NEW(call->cli->arena, void *, call->tensor_count);
     for (int i = 0; i < call->tensor_count; i++)
         data[i] = call->tensors[i].data;
-    int32_t status = tensortune_call(loader_code(loaded), data, call->graph->tuned);
+    int32_t status = tensortune_call(loader_code(loaded), data, call->sizes);
     loader_unload(loaded);
     return explain_status(status, error);
 }
@@ -186,11 +168,10 @@ static bool write_outputs(const struct call *call, const char *schedule, struct 
 static bool build_and_run(struct call *call, struct error *error)
 {
     struct arena *arena = call->cli->arena;
-    const struct graph *tuned = tuned_graph(call, error);
     struct problem problem;
     const char *schedule = NULL;
     struct candidate candidate;
-    return tuned && problem_create(arena, tuned, call->settings.targets, &call->settings, &problem, error)
+    return problem_create(arena, call->graph, call->settings.targets, &call->settings, &problem, error)
            && (schedule = cli_schedule(call->cli, &problem, error))
            && problem_build(arena, &problem, schedule, &candidate, error) && allocate_results(call, error)
            && execute(call, &candidate, error) && write_outputs(call, schedule, error);
@@ -200,8 +181,8 @@ bool cli_run(struct cli *cli, struct error *error)
 {
     struct call call = {.cli = cli};
     bool ok = settings_read(cli->arena, &cli->options, &cli->host, &call.settings, error) && check_target(&call, error)
-              && read_inputs(&call, error) && (call.graph = graph_for(cli, call.tensors, error))
-              && check_files(&call, error) && build_and_run(&call, error);
+              && read_inputs(&call, error) && choose_graph(&call, error) && check_files(&call, error)
+              && build_and_run(&call, error);
     for (int i = 0; i < call.tensor_count; i++)
         tensor_free(&call.tensors[i]);
     return ok;

@@ -229,10 +229,13 @@ Test(cli, run_takes_shapes_and_types_from_the_files)
     expect_npy("new.npy", DTYPE_INT16, (int16_t[]){-1, 2, -3, 4, -5, 6}, 12);
     shell_ok("tune run --op sum --axis 0 --shape n,3 --dim n=5,400 --in x.npy --out sum.npy --schedule random:2");
     expect_npy("sum.npy", DTYPE_INT16, (int16_t[]){-3, 3, -3}, 6);
+    shell_ok("tune run --op concat_ad --shape n,3 --shape m,3 --dim n=1 --dim m=1 --wrt 1 --in x.npy --out part.npy");
+    expect_npy("part.npy", DTYPE_INT16, (int16_t[]){-4, 5, -6}, 6);
 
     shell_ok("head -c 130 x.npy >cut.npy");
     expect_failure("run --op abs --in cut.npy --out y.npy", 2, "cut.npy");
     expect_failure("run --op abs --shape 3x2 --in x.npy --out y.npy", 2, "x.npy");
+    expect_failure("run --expr 'x[t]' --dim t=0,1 --in x.npy --out y.npy", 2, "no file decides the size t");
     expect_failure("run --op abs --in x.npy", 2, "needs 1 --out");
     expect_failure("run --expr 'take(x, i, axis=0)' --in x.npy i.npy --out y.npy", 2, "out of range");
     cr_expect_not(shell_exists("y.npy") || shell_exists("tune.db"));
