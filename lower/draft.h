@@ -33,6 +33,7 @@ struct root {
     int order;
 
     bool is_final; /* it is stored once for each point of the parallel axes */
+    bool is_crosswise;
     int stage;
     struct store store;
     struct reducer reducer;
@@ -100,6 +101,7 @@ struct shape root_domain(struct arena *arena, const struct root *root);
 uint32_t reduction_dimensions(const struct node *node);
 struct extent reduction_length(struct arena *arena, const struct node *node);
 bool reduction_needs_loops(struct arena *arena, const struct node *node);
+bool reduction_suits_crosswise(struct arena *arena, const struct node *node);
 struct reducer reduction_start(struct pool *pool, const struct node *node, const struct expr *term);
 const struct expr *reduction_finish(struct pool *pool, const struct node *node, const struct expr *result);
 const struct expr *reduction_of_few(struct pool *pool, const struct node *node, const struct expr *only_term);

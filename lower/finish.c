@@ -125,7 +125,7 @@ static struct root copy_root(struct merger *merger, const struct lowering *lower
     root.reducer.result = copy_expr(merger, root.reducer.result);
     if (root.reducer.position)
         root.reducer.position = copy_affine(merger, root.reducer.position);
-    root.is_final = lowering->nodes[root.node->id].is_loaded;
+    root.is_final = lowering->nodes[root.node->id].is_loaded && !root.is_crosswise;
     return root;
 }
 

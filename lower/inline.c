@@ -145,7 +145,7 @@ static const struct expr *inline_reduction(struct inliner *inliner, const struct
     struct draft *draft = inliner->draft;
     if (!reduction_needs_loops(inliner->pool->arena, node))
         return inline_short_reduction(inliner, node, index);
-    if (state->memory.writer != draft->id)
+    if (state->memory.writer != draft->id || draft->roots[state->reducer].is_crosswise)
         return load(inliner, node, &state->memory, index);
     const struct root *producer = &draft->roots[state->reducer];
     struct access read = {state->memory.buffer, index.flat, index.subscripts};
@@ -396,11 +396,14 @@ static bool inline_reducer(struct inliner *inliner, struct root *root, struct sh
     uint32_t reduced = 0;
     FOR_AXES (i, reduction_dimensions(node))
         reduced |= index.subscripts[i]->axes;
-    if (draft->reduced && draft->reduced != reduced) {
+    /* The group's own reduction must be the one along rows, which needs no memory for its accumulators. */
+    root->is_crosswise = draft->reduced && draft->reduced != reduced;
+    bool is_along_rows = axes_last(draft->reduced) == draft->axis_count - 1 && draft->axis_count < MAX_AXES;
+    if (root->is_crosswise && !(is_along_rows && reduction_suits_crosswise(inliner->pool->arena, node))) {
         inliner->obstacle.kind = OBSTACLE_MISFIT;
         return false;
     }
-    draft->reduced = reduced;
+    draft->reduced = root->is_crosswise ? draft->reduced : reduced;
     const struct expr *term = inline_term(inliner, node, index);
     if (!term)
         return false;

@@ -124,6 +124,22 @@ static bool place_node(struct placer *placer, const struct node *node)
     return placed && (!placer->needs_copy[node->id] || place_copy(placer, node));
 }
 
+/* Marks the reductions down columns, or over everything, that no other needs. Placed after those along rows, they can
+ * join their groups. */
+static const bool *find_deferred(struct arena *arena, const struct graph *graph)
+{
+    bool *is_needed = ARENA_NEW(arena, bool, graph->node_count),
+         *is_deferred = ARENA_NEW(arena, bool, graph->node_count);
+    for (int i = graph->node_count - 1; i >= 0; i--) {
+        const struct node *node = graph->nodes[i];
+        is_deferred[i] = node->kind == NODE_REDUCE && node->axes & axis_bit(0) && !is_needed[i];
+        bool has_loops = node->kind == NODE_REDUCE || node->kind == NODE_MATMUL || node->kind == NODE_UPDATE;
+        for (int j = 0; j < node->operand_count; j++)
+            is_needed[node->operands[j]->id] |= is_needed[i] || has_loops;
+    }
+    return is_deferred;
+}
+
 static bool place_all(struct placer *placer)
 {
     struct lowering *lowering = &placer->lowering;
@@ -137,8 +153,10 @@ static bool place_all(struct placer *placer)
         lowering->nodes[node->id].memory = (struct home){buffer, -1, -1, 0};
     }
     bool ok = true;
-    for (int i = 0; ok && i < graph->node_count; i++)
-        ok = place_node(placer, graph->nodes[i]);
+    const bool *is_deferred = find_deferred(lowering->arena, graph);
+    for (int later = 0; later < 2; later++)
+        for (int i = 0; ok && i < graph->node_count; i++)
+            ok = is_deferred[i] != later || place_node(placer, graph->nodes[i]);
     for (int i = 0; ok && i < graph->result_count; i++) {
         struct root root = {.node = graph->results[i], .name = arena_format(lowering->arena, "out%d", i)};
         root.buffer = new_buffer(lowering->arena, graph->input_count + i, root.node, root.name);

@@ -25,6 +25,8 @@ void stage_visit(const struct stage *stage, struct visit *visit)
         visit_expr(visit, stage->stores[i].value);
     for (int i = 0; i < stage->reducer_count; i++)
         visit_expr(visit, stage->reducers[i].operand);
+    for (int i = 0; i < stage->crosswise_count; i++)
+        visit_expr(visit, stage->crosswise[i].reducer.operand);
 }
 
 static void print_stage(const struct stage *stage, struct text *text)
@@ -34,6 +36,8 @@ static void print_stage(const struct stage *stage, struct text *text)
         text_printf(text, " %s", stage->stores[i].access.buffer->name);
     for (int i = 0; i < stage->reducer_count; i++)
         text_printf(text, " %s", reduction_name(stage->reducers[i].reduction));
+    for (int i = 0; i < stage->crosswise_count; i++)
+        text_printf(text, " crosswise-%s", reduction_name(stage->crosswise[i].reducer.reduction));
     for (int i = 0; i < stage->final_count; i++)
         text_printf(text, " ->%s", stage->finals[i].access.buffer->name);
 }

@@ -30,6 +30,9 @@ struct store {
     const struct expr *value;
 };
 
+/* The most terms that one float accumulator takes. Longer sums are sums of such sums. */
+enum { MOST_SUM_TERMS = 1024 };
+
 /* Sums, products, extremes and their positions. The others are written with these. */
 struct reducer {
     enum reduction reduction;
@@ -38,11 +41,19 @@ struct reducer {
     const struct expr *result;
 };
 
+/* A reduction over other axes than the group's, such as column sums beside row sums, which shares the pass over
+ * memory. Each chunk has partial results of its own, so its result is stored only after the whole group. */
+struct crosswise {
+    struct reducer reducer;
+    struct store store;
+};
+
 struct stage {
-    int store_count, reducer_count, final_count;
+    int store_count, reducer_count, final_count, crosswise_count;
     const struct store *stores; /* at every point; all loads of a point come before its stores */
     const struct reducer *reducers;
     const struct store *finals; /* once for each point of the parallel axes, after the reducers */
+    const struct crosswise *crosswise;
 };
 
 enum keep_kind {

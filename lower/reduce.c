@@ -55,6 +55,19 @@ bool reduction_needs_loops(struct arena *arena, const struct node *node)
     return !extent_is(length, 0) && !extent_is(length, 1);
 }
 
+/* Partial results live in memory, so there must be far fewer of them than terms. They take any number of terms: a
+ * float32 sum has float64 ones, and a long float64 sum has nothing wider. */
+bool reduction_suits_crosswise(struct arena *arena, const struct node *node)
+{
+    enum { LEAST_LENGTH = 16 };
+    if (node->kind != NODE_REDUCE || reduction_has_position(node->reduction))
+        return false;
+    struct extent length = reduction_length(arena, node);
+    bool is_sum = node->reduction == REDUCE_SUM || node->reduction == REDUCE_MEAN;
+    bool is_long = !extent_is_constant(length) || length.constant > MOST_SUM_TERMS;
+    return is_long ? !is_sum || node->operand_type != DTYPE_FLOAT64 : length.constant >= LEAST_LENGTH;
+}
+
 /* On bools, a sum or a maximum is `any`, and a product or a minimum is `all`. */
 static enum reduction reduction_of(const struct node *node)
 {

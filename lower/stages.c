@@ -33,10 +33,13 @@ static struct stage collect_stage(struct arena *arena, int index, bool is_last, 
     struct stage stage = {0};
     struct store *stores = NULL, *finals = NULL;
     struct reducer *reducers = NULL;
+    struct crosswise *crosswise = NULL;
     for (const struct root *root = roots; root < roots + count; root++) {
         if (root->kind == ROOT_UPDATE ? !is_last : root->stage != index)
             continue;
-        if (root->kind == ROOT_REDUCE)
+        if (root->is_crosswise)
+            ARENA_PUSH(arena, crosswise, stage.crosswise_count, (struct crosswise){root->reducer, root->store});
+        else if (root->kind == ROOT_REDUCE)
             ARENA_PUSH(arena, reducers, stage.reducer_count, root->reducer);
         if (root->is_final)
             ARENA_PUSH(arena, finals, stage.final_count, root->store);
@@ -46,6 +49,7 @@ static struct stage collect_stage(struct arena *arena, int index, bool is_last, 
     stage.stores = stores;
     stage.reducers = reducers;
     stage.finals = finals;
+    stage.crosswise = crosswise;
     return stage;
 }
 

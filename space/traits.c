@@ -94,6 +94,10 @@ static void collect_stage(struct collector *collector, const struct stage *stage
     visit_end(&visit);
     for (int i = 0; i < stage->store_count; i++)
         add_stream(collector, stage->stores[i].access, true);
+    for (int i = 0; i < stage->crosswise_count; i++) {
+        add_stream(collector, stage->crosswise[i].store.access, true);
+        traits->cost++;
+    }
     int accumulators = 0;
     for (int i = 0; i < stage->reducer_count; i++) {
         collect_reducer(traits, &stage->reducers[i]);

@@ -192,9 +192,28 @@ void kept_fill_tile(struct emitter *emitter, const struct expr *value, const str
 void kept_fill_whole(struct emitter *emitter, const struct expr *value, const struct kept *kept, ir_value chunk,
                      int chunks);
 
+/* crosswise.c: the partial results of one, a slab for each chunk. */
+struct slabs {
+    const struct crosswise *crosswise;
+    struct access access;
+    uint32_t slots; /* reduced lane axes: the slab has a place for each of the block's points along them */
+    struct extent elements;
+    int count;
+    ir_value skip; /* the bytes before the current chunk's slab */
+};
+
+struct slabs slabs_create(struct emitter *emitter, const struct crosswise *crosswise);
+void slabs_open(struct emitter *emitter, struct slabs *slabs, ir_value chunk);
+void slabs_add_block(struct emitter *emitter, struct cursor *cursor, const struct slabs *slabs, const ir_value *terms);
+
+/* A group of its own that merges the slabs and stores the result, and what becomes of the group's `schedule` for it. */
+const struct group *slabs_merger(struct arena *arena, const struct group *group, const struct slabs *slabs,
+                                 struct group_schedule *schedule);
+
 /* task.c: returns the chunk's number. */
 ir_value task_begin(struct emitter *emitter, const char *suffix);
 void task_end(struct emitter *emitter, int chunks, int phase);
+ir_value task_open_buffer(struct emitter *emitter, const struct buffer *buffer);
 void task_visit_group(const struct group *group, bool (*enter)(void *, const struct expr *), void *context);
 
 /* group.c: adds the group's tasks from `phase` on, and returns the phase after its last. */

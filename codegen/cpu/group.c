@@ -87,17 +87,18 @@ static int emit_beforehand(struct emitter *emitter, struct kept *const *kept, in
     return phase + 1;
 }
 
-static int emit_together(struct emitter *emitter, struct kept *const *kept, int phase)
+static int emit_together(struct emitter *emitter, const struct stage_job *jobs, int phase)
 {
     const struct group *group = emitter->group;
-    tiles_begin(emitter, group->parallel, emitter->tiling.size, task_begin(emitter, ""),
-                emitter->tiling.parallel_chunks);
-    for (int i = 0; i < group->stage_count; i++) {
-        struct stage_job job = stage_prepare(emitter, i, kept);
-        stage_emit_points(emitter, &job, ir_index(emitter->ir, 0));
-        if (stage_has_finish(emitter, &job))
-            stage_emit_finish(emitter, &job);
-        stage_publish(emitter, &job);
+    ir_value chunk = task_begin(emitter, "");
+    for (int i = 0; i < group->stage_count; i++)
+        stage_open(emitter, &jobs[i], chunk);
+    tiles_begin(emitter, group->parallel, emitter->tiling.size, chunk, emitter->tiling.parallel_chunks);
+    for (const struct stage_job *job = jobs; job < jobs + group->stage_count; job++) {
+        stage_emit_points(emitter, job, ir_index(emitter->ir, 0));
+        if (stage_has_finish(emitter, job))
+            stage_emit_finish(emitter, job);
+        stage_publish(emitter, job);
     }
     tiles_end(emitter, group->parallel);
     task_end(emitter, emitter->tiling.parallel_chunks, phase);
@@ -110,6 +111,7 @@ static int emit_split_stage(struct emitter *emitter, const struct stage_job *job
     const struct group *group = emitter->group;
     int parts = emitter->tiling.parts, chunks = emitter->tiling.parallel_chunks;
     ir_value chunk = task_begin(emitter, arena_format(emitter->arena, "_part%d", job->index));
+    stage_open(emitter, job, chunk);
     tiles_begin(emitter, group->parallel, emitter->tiling.size,
                 ir_binary(ir, IR_REMAINDER, chunk, ir_index(ir, chunks)), chunks);
     stage_emit_points(emitter, job, ir_binary(ir, IR_DIVIDE, chunk, ir_index(ir, chunks)));
@@ -125,6 +127,19 @@ static int emit_split_stage(struct emitter *emitter, const struct stage_job *job
     return phase + 1;
 }
 
+static int emit_mergers(struct emitter *emitter, const struct stage_job *jobs, int phase)
+{
+    const struct group *group = emitter->group;
+    const struct group_schedule *schedule = emitter->schedule;
+    int end = phase;
+    for (const struct stage_job *job = jobs; job < jobs + group->stage_count; job++)
+        for (int i = 0; i < job->stage->crosswise_count; i++) {
+            struct group_schedule *own = arena_copy(emitter->arena, schedule, 1, sizeof *schedule);
+            end = group_emit(emitter, slabs_merger(emitter->arena, group, &job->slabs[i], own), own, phase);
+        }
+    return end;
+}
+
 int group_emit(struct emitter *emitter, const struct group *group, const struct group_schedule *schedule, int phase)
 {
     emitter->group = group;
@@ -136,12 +151,14 @@ int group_emit(struct emitter *emitter, const struct group *group, const struct 
     emitter->tiling = tiling_plan(group, schedule, &emitter->accumulators);
     struct kept **kept = create_buffers(emitter);
     phase = emit_beforehand(emitter, kept, phase);
+    struct stage_job *jobs = ARENA_NEW(emitter->arena, struct stage_job, group->stage_count);
+    for (int i = 0; i < group->stage_count; i++)
+        jobs[i] = stage_prepare(emitter, i, kept);
     if (emitter->tiling.parts == 1)
-        return emit_together(emitter, kept, phase);
-    for (int i = 0; i < group->stage_count; i++) {
-        struct stage_job job = stage_prepare(emitter, i, kept);
-        phase = emit_split_stage(emitter, &job, phase);
-        stage_publish(emitter, &job);
+        phase = emit_together(emitter, jobs, phase);
+    for (int i = 0; i < group->stage_count && emitter->tiling.parts > 1; i++) {
+        phase = emit_split_stage(emitter, &jobs[i], phase);
+        stage_publish(emitter, &jobs[i]);
     }
-    return phase;
+    return emit_mergers(emitter, jobs, phase);
 }

@@ -3,6 +3,7 @@
 struct accumulation {
     const struct stage_job *job;
     ir_value *state;
+    ir_value **terms; /* of each crosswise reduction, in the current block */
 };
 
 static bool is_kept_here(const struct emitter *emitter, const struct stage_job *job, int index, enum keep_kind kind)
@@ -126,12 +127,22 @@ static void finish_block(struct emitter *emitter, struct cursor *cursor, void *c
 static void step_vector(struct emitter *emitter, struct cursor *cursor, int vector, void *context)
 {
     struct accumulation *accumulation = context;
-    reducers_step(emitter, cursor, accumulation->job->stage, vector, accumulation->state);
+    const struct stage *stage = accumulation->job->stage;
+    reducers_step(emitter, cursor, stage, vector, accumulation->state);
+    for (int i = 0; i < stage->crosswise_count; i++)
+        accumulation->terms[i][vector] = value_in_lanes(emitter, cursor, stage->crosswise[i].reducer.operand, vector);
 }
 
 static void step_block(struct emitter *emitter, struct cursor *cursor, void *context)
 {
-    store_outputs(emitter, cursor, ((struct accumulation *)context)->job, false, step_vector, context);
+    struct accumulation *accumulation = context;
+    const struct stage_job *job = accumulation->job;
+    accumulation->terms = ARENA_NEW(emitter->arena, ir_value *, job->stage->crosswise_count);
+    for (int i = 0; i < job->stage->crosswise_count; i++)
+        accumulation->terms[i] = ARENA_NEW(emitter->arena, ir_value, cursor->layout->vector_count);
+    store_outputs(emitter, cursor, job, false, step_vector, context);
+    for (int i = 0; i < job->stage->crosswise_count; i++)
+        slabs_add_block(emitter, cursor, &job->slabs[i], accumulation->terms[i]);
 }
 
 static void reduce_block(struct emitter *emitter, struct cursor *cursor, void *context)
@@ -144,7 +155,7 @@ static void reduce_block(struct emitter *emitter, struct cursor *cursor, void *c
                         .prefetches = true,
                         .body = step_block};
     nest.carried = reducers_start(emitter, stage, &nest.carried_count);
-    nest.context = &(struct accumulation){job, nest.carried};
+    nest.context = &(struct accumulation){job, nest.carried, NULL};
     nest_emit(emitter, cursor, &nest);
 
     struct cursor finals = cursor_fresh(cursor, &emitter->finals);
@@ -164,7 +175,7 @@ static void reduce_block(struct emitter *emitter, struct cursor *cursor, void *c
 
 static void map_block(struct emitter *emitter, struct cursor *cursor, void *context)
 {
-    store_outputs(emitter, cursor, context, false, NULL, NULL);
+    step_block(emitter, cursor, &(struct accumulation){.job = context});
 }
 
 static void emit_nest(struct emitter *emitter, const struct layout *layout, const struct stage_job *job,
@@ -192,7 +203,10 @@ static void pack_operands(struct emitter *emitter, const struct stage_job *job, 
 
 struct stage_job stage_prepare(struct emitter *emitter, int index, struct kept *const *kept)
 {
-    struct stage_job job = {index, &emitter->group->stages[index], kept, NULL};
+    struct stage_job job = {.index = index, .stage = &emitter->group->stages[index], .kept = kept};
+    job.slabs = ARENA_NEW(emitter->arena, struct slabs, job.stage->crosswise_count);
+    for (int i = 0; i < job.stage->crosswise_count; i++)
+        job.slabs[i] = slabs_create(emitter, &job.stage->crosswise[i]);
     bool is_tiled = false;
     FOR_AXES (axis, emitter->group->reduced)
         is_tiled |= emitter->tiling.size[axis] > 0;
@@ -209,6 +223,12 @@ struct stage_job stage_prepare(struct emitter *emitter, int index, struct kept *
     return job;
 }
 
+void stage_open(struct emitter *emitter, const struct stage_job *job, ir_value chunk)
+{
+    for (int i = 0; i < job->stage->crosswise_count; i++)
+        slabs_open(emitter, &job->slabs[i], chunk);
+}
+
 void stage_emit_points(struct emitter *emitter, const struct stage_job *job, ir_value part)
 {
     const struct group *group = emitter->group;
@@ -223,9 +243,11 @@ void stage_emit_points(struct emitter *emitter, const struct stage_job *job, ir_
     pack_operands(emitter, job, true);
     if (stage->reducer_count) {
         emit_nest(emitter, &emitter->layout, job, (struct nest){.axes = group->parallel, .body = reduce_block});
-    } else if (stage->store_count) {
+    } else if (stage->store_count || stage->crosswise_count) {
         struct nest nest = {.axes = group->parallel | group->reduced, .prefetches = true, .body = map_block};
-        nest.aligned = emitter->schedule->store == STORE_PLAIN ? NULL : &stage->stores[0].access;
+        /* Peeling depends on addresses, and would make the order of a sum depend on them too. */
+        bool peels = emitter->schedule->store != STORE_PLAIN && !stage->crosswise_count;
+        nest.aligned = peels ? &stage->stores[0].access : NULL;
         emit_nest(emitter, &emitter->layout, job, nest);
     }
     pack_operands(emitter, job, false);

@@ -21,9 +21,13 @@ struct stage_job {
     const struct stage *stage;
     struct kept *const *kept;  /* for each of the group's keeps, or NULL where it is recomputed */
     struct partials *partials; /* for each reducer, or NULL */
+    struct slabs *slabs;       /* for each crosswise reduction */
 };
 
 struct stage_job stage_prepare(struct emitter *emitter, int index, struct kept *const *kept);
+
+/* At the start of the task that has the stage's points. */
+void stage_open(struct emitter *emitter, const struct stage_job *job, ir_value chunk);
 
 /* The work at every point, over one part of the reduced axes. */
 void stage_emit_points(struct emitter *emitter, const struct stage_job *job, ir_value part);

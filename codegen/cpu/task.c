@@ -26,25 +26,25 @@ static struct region scratch_region(struct emitter *emitter, const struct buffer
     return *(struct region *)*slot;
 }
 
-static void open_buffer(struct emitter *emitter, const struct buffer *buffer)
+ir_value task_open_buffer(struct emitter *emitter, const struct buffer *buffer)
 {
     struct ir *ir = emitter->ir;
     void **slot = map_slot(&emitter->pointers, &buffer, sizeof(void *));
     if (*slot)
-        return;
+        return *slot;
     ir_value pointer = buffer->tensor < 0
                            ? region_pointer(emitter, scratch_region(emitter, buffer))
                            : ir_load(ir, IR_POINTER, ir_offset(ir, emitter->tensors, ir_index(ir, 8 * buffer->tensor)),
                                      1, IR_READ_ONLY);
     ir_name(ir, pointer, buffer->name);
-    *slot = (void *)pointer;
+    return *slot = (void *)pointer;
 }
 
 static bool open_expr(void *context, const struct expr *expr)
 {
     struct emitter *emitter = context;
     if (expr->kind == EXPR_LOAD)
-        open_buffer(emitter, expr->access.buffer);
+        task_open_buffer(emitter, expr->access.buffer);
     if (expr->kind == EXPR_CHECKED && !emitter->status) {
         emitter->status = ir_stack(emitter->ir, sizeof(int32_t));
         ir_store(emitter->ir, emitter->status, ir_int(emitter->ir, ir_vector(DTYPE_INT32, 1), TENSORTUNE_OK), 1,
@@ -74,9 +74,9 @@ ir_value task_begin(struct emitter *emitter, const char *suffix)
     task_visit_group(group, open_expr, emitter);
     for (const struct stage *stage = group->stages; stage < group->stages + group->stage_count; stage++) {
         for (int i = 0; i < stage->store_count; i++)
-            open_buffer(emitter, stage->stores[i].access.buffer);
+            task_open_buffer(emitter, stage->stores[i].access.buffer);
         for (int i = 0; i < stage->final_count; i++)
-            open_buffer(emitter, stage->finals[i].access.buffer);
+            task_open_buffer(emitter, stage->finals[i].access.buffer);
     }
     return parameters[4];
 }

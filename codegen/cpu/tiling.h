@@ -5,9 +5,6 @@
 #include "codegen/cpu/cursor.h"
 #include "space/schedule.h"
 
-/* The most terms that one float accumulator takes. Longer sums are sums of such sums. */
-enum { MOST_SUM_TERMS = 1024 };
-
 struct tiling {
     int64_t size[MAX_AXES]; /* a multiple of the block's, or 0 where the axis has one tile at any size */
     int parallel_chunks;
