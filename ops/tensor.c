@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include "base/integer.h"
 
@@ -33,11 +34,19 @@ size_t tensor_bytes(const struct tensor *tensor)
     return (size_t)tensor_elements(tensor) * (size_t)dtype_bytes(tensor->type);
 }
 
+/* Where memory is overcommitted, such an allocation would succeed, and the process be killed on using it. */
+static bool exceeds_machine(size_t bytes)
+{
+    struct sysinfo machine;
+    return sysinfo(&machine) == 0 && bytes / machine.mem_unit > machine.totalram + machine.totalswap;
+}
+
 bool tensor_allocate(struct tensor *tensor, struct error *error)
 {
     size_t bytes = tensor_bytes(tensor);
     bool huge = bytes >= 2 * (size_t)HUGE_PAGE_BYTES;
-    if (posix_memalign(&tensor->data, huge ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES, bytes ? bytes : 1) != 0) {
+    if ((huge && exceeds_machine(bytes))
+        || posix_memalign(&tensor->data, huge ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES, bytes ? bytes : 1) != 0) {
         tensor->data = NULL;
         return error_set(error, ERROR_FAILED, "not enough memory for a %s tensor of %.0f MB; use smaller shapes",
                          dtype_name(tensor->type), (double)bytes / 1e6);
