@@ -27,7 +27,7 @@ struct db_key {
     int threads;
     bool cold;
     const char *family;
-    const char *operator;
+    const char *op; /* the operator, or "expr" */
     const char *signature;
     const char *sizes; /* the inputs' extents, then the named sizes' values: "8 5776 6 8 2166 6" */
 };
@@ -74,7 +74,7 @@ struct db_trials {
 
 /* A member that is NULL matches everything. */
 struct db_filter {
-    const char *workload, *family, *operator;
+    const char *workload, *family, *op;
 };
 
 struct db;

@@ -41,7 +41,7 @@ static const struct field {
     FIELD("provisional", FIELD_YES, provisional),
     FIELD("kernel", FIELD_HASH, kernel_hash),
     FIELD("object", FIELD_HASH, object_hash),
-    FIELD("operator", FIELD_TEXT, key.operator),
+    FIELD("operator", FIELD_TEXT, key.op),
     FIELD("signature", FIELD_TEXT, key.signature),
     FIELD("family", FIELD_TEXT, key.family),
     FIELD("sizes", FIELD_TEXT, key.sizes),

@@ -46,7 +46,7 @@ static struct db_winner read_winner(struct row row)
     winner.key.threads = next_integer(&row);
     winner.key.cold = strcmp(next_text(&row), "cold") == 0;
     winner.key.family = next_text(&row);
-    winner.key.operator= next_text(&row);
+    winner.key.op = next_text(&row);
     winner.key.signature = next_text(&row);
     winner.key.sizes = next_text(&row);
     winner.schedule = next_text(&row);
@@ -96,7 +96,7 @@ bool db_list_winners(struct db *db, struct arena *arena, struct db_filter filter
                                       : SELECT_WINNERS "WHERE 1" REST;
 #undef REST
     sqlite3_stmt *statement =
-        DB_QUERY(db, sql, sql_text(filter.workload), sql_text(filter.family), sql_text(filter.operator));
+        DB_QUERY(db, sql, sql_text(filter.workload), sql_text(filter.family), sql_text(filter.op));
     return read_winners(db, arena, statement, winners, error);
 }
 

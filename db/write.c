@@ -21,7 +21,7 @@ static int64_t put_record(struct db *db, const struct db_key *key)
            "INSERT INTO workloads (key, family, operator, signature, sizes) VALUES (?, ?, ?, ?, ?)"
            " ON CONFLICT (key) DO UPDATE SET operator = excluded.operator"
            " WHERE operator = 'expr' AND excluded.operator != 'expr'",
-           sql_text(key->workload), sql_text(key->family), sql_text(key->operator), sql_text(key->signature),
+           sql_text(key->workload), sql_text(key->family), sql_text(key->op), sql_text(key->signature),
            sql_text(key->sizes));
     DB_RUN(db,
            "INSERT INTO records (workload_id, target, threads, cache) SELECT id, ?2, ?3, ?4 FROM workloads"

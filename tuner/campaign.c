@@ -91,15 +91,6 @@ static bool begin_search(struct tuning *tuning, struct error *error)
     return true;
 }
 
-static bool announce_final_round(const struct ledger *ledger)
-{
-    struct tally tally = ledger->tally;
-    tally.seconds = ledger_seconds(ledger);
-    tally.in_final_round = true;
-    ledger->observer->progress(ledger->observer->context, &tally);
-    return true;
-}
-
 static void recall_winner(const struct ledger *ledger, struct tuned *outcome)
 {
     const struct db_winner *winner = NULL;
@@ -125,7 +116,7 @@ bool campaign_tune(struct campaign *campaign, struct db *db, struct arena *arena
     };
     tuning.lanes = lab_equip(tuning.lab, problem, error);
     bool ok = tuning.lanes > 0 && begin_search(&tuning, error) && pipeline_run(&tuning, error)
-              && announce_final_round(&tuning.ledger) && final_run(&tuning, arena, outcome, error);
+              && final_run(&tuning, arena, outcome, error);
     if (!ok && error->kind == ERROR_INTERRUPTED && !lab_may_continue(tuning.lab, error))
         recall_winner(&tuning.ledger, outcome);
     outcome->tally = tuning.ledger.tally;

@@ -200,10 +200,19 @@ static bool conclude(const struct round *round, struct tuned *outcome, struct er
                             progress.finals.items[0].reason));
 }
 
+static void announce(const struct ledger *ledger)
+{
+    struct tally tally = ledger->tally;
+    tally.seconds = ledger_seconds(ledger);
+    tally.in_final_round = true;
+    ledger->observer->progress(ledger->observer->context, &tally);
+}
+
 bool final_run(struct tuning *tuning, struct arena *arena, struct tuned *outcome, struct error *error)
 {
     struct round round = {tuning, arena,
                           .plan = budget_final(tuning->problem->settings, &tuning->costs, LEDGER_LEADERS)};
+    announce(&tuning->ledger);
     enter_finalists(&round);
     round.by_default = enter_schedule(&round, tuning->ledger.default_schedule);
     bool ok = enter_stored(&round, error)

@@ -43,7 +43,7 @@ struct db_key records_key(struct arena *arena, const struct graph *graph, const 
         .threads = target->threads,
         .cold = cold,
         .family = graph->family,
-        .operator= graph->operator,
+        .op = graph->operator,
         .signature = signature_text(arena, graph),
         .sizes = sizes_text(arena, graph),
     };

@@ -151,9 +151,8 @@ Test(db, each_part_of_the_key_makes_another_record)
 Test(db, filters_winners)
 {
     make_db("a.db");
-    const struct db_filter hits[] = {{0}, {.workload = key.workload}, {.family = key.family}, {.operator= "abs" } };
-    const struct db_filter misses[] = {{.workload = "no"}, {.family = "no"},
-                                       {.operator= "no" }, {key.workload, "no", NULL}};
+    const struct db_filter hits[] = {{0}, {.workload = key.workload}, {.family = key.family}, {.op = "abs"}};
+    const struct db_filter misses[] = {{.workload = "no"}, {.family = "no"}, {.op = "no"}, {key.workload, "no", NULL}};
     struct db *db = open_db("a.db", DB_READ);
     struct db_winners winners;
     for (int i = 0; i < COUNT_OF(hits); i++) {

@@ -41,7 +41,7 @@ static bool report_miss(struct cli *cli, struct db *db, const struct job *job, s
     if (!records_similar(db, cli->arena, &job->key, &similar, error))
         return false;
     const struct db_winner *nearest = similar.count ? similar.items : NULL;
-    if (!nearest && !db_list_winners(db, cli->arena, (struct db_filter){.operator= job->key.operator}, &similar, error))
+    if (!nearest && !db_list_winners(db, cli->arena, (struct db_filter){.op = job->key.op}, &similar, error))
         return false;
     nearest = nearest ? nearest : nearest_of_operator(&job->key, similar);
     const char *path = cli_db_path(cli);

@@ -21,7 +21,7 @@ struct job cli_job(struct arena *arena, const struct request *request, const str
                    const struct target *target)
 {
     struct db_key key = records_key(arena, graph, target, request->settings.cold);
-    const char *title = arena_format(arena, "%s %s", request->name ? request->name : key.operator, key.signature);
+    const char *title = arena_format(arena, "%s %s", request->name ? request->name : key.op, key.signature);
     return (struct job){request, graph, target, key, title};
 }
 

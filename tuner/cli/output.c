@@ -32,7 +32,7 @@ void cli_print_json(json_t *object)
 
 json_t *cli_key_json(const struct db_key *key, const char *name)
 {
-    return json_pack("{ss* ss ss ss ss si ss}", "name", name, "workload", key->workload, "operator", key->operator,
+    return json_pack("{ss* ss ss ss ss si ss}", "name", name, "workload", key->workload, "operator", key->op,
                      "signature", key->signature, "target", key->target, "threads", key->threads, "cache",
                      key->cold ? "cold" : "hot");
 }
