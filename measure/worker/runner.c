@@ -62,17 +62,24 @@ static void set_timer(int timer, double seconds)
     setitimer(timer, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}}, NULL);
 }
 
-/* From now on a crash is this candidate's, and so is a timeout after `seconds`. */
-static void hold_responsible(const struct runner *runner, int candidate, double seconds)
+static void set_timers(const struct runner *runner, double seconds)
 {
     set_timer(ITIMER_PROF, seconds * runner->threads);
     set_timer(ITIMER_REAL, seconds * WALL_TIMEOUTS);
+}
+
+/* From now on a crash is this candidate's, and so is a timeout after `seconds`. A timer runs only while one is named.
+ */
+static void hold_responsible(const struct runner *runner, int candidate, double seconds)
+{
     runner->stage->last_words->candidate = candidate;
+    set_timers(runner, seconds);
 }
 
 static void hold_nobody_responsible(const struct runner *runner)
 {
-    hold_responsible(runner, -1, 0);
+    set_timers(runner, 0);
+    runner->stage->last_words->candidate = -1;
 }
 
 static void blame(const struct runner *runner, int candidate, const char *reason)
