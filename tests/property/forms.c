@@ -15,7 +15,7 @@ static enum dtype input_type(struct generator *generator)
 static const char *named_size(struct generator *generator, int64_t value)
 {
     struct draft *draft = &generator->draft;
-    int size = below(generator, int_min(draft->dim_count + 1, SIZE_NAMES));
+    int size = (int)int_min(below(generator, SIZE_NAMES), draft->dim_count);
     if (size == draft->dim_count)
         draft->dims[draft->dim_count++] = FORMAT("%s=%lld", size_names[size], (long long)value);
     return size_names[size];
