@@ -186,7 +186,7 @@ static bool read_children(struct reader *reader, struct document *node, int dept
 {
     if (depth >= DEEPEST_NESTING)
         return too_deep(error);
-    struct event event = {0};
+    struct event event = {.text = ""};
     while (next_event(reader, &event, error)) {
         if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT)
             return node->kind == DOCUMENT_LIST || pair_up(reader, node, error);
@@ -224,7 +224,7 @@ static const struct document *read_node(struct reader *reader, struct event even
 /* Empty documents, such as a closing `---` makes, are skipped. */
 static bool read_stream(struct reader *reader, const struct document **root, struct error *error)
 {
-    struct event event = {0};
+    struct event event = {.text = ""};
     while (next_event(reader, &event, error)) {
         if (event.type == YAML_STREAM_END_EVENT)
             return *root || error_set(error, ERROR_INPUT, "the file is empty; it needs a list under `workloads:`");

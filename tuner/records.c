@@ -115,9 +115,10 @@ static const char *joiner(const struct text *text)
 const char *records_difference(struct arena *arena, const struct db_key *wanted, const struct db_key *found)
 {
     struct text text = {.arena = arena};
+    bool is_similar = strcmp(wanted->family, found->family) == 0;
     if (strcmp(wanted->workload, found->workload) != 0)
-        text_printf(&text, "the %s %s", strcmp(wanted->family, found->family) == 0 ? "shapes" : "workload",
-                    found->signature);
+        text_printf(&text, "the %s %s", is_similar ? "shapes" : "workload",
+                    is_similar ? found->signature : found->workload);
     if (strcmp(wanted->target, found->target) != 0)
         text_printf(&text, "%sthe target %s (--target %s)", joiner(&text), found->target, found->target);
     if (wanted->threads != found->threads)

@@ -89,7 +89,7 @@ Test(cli, a_campaign_stores_what_best_and_list_then_find)
     expect_failure("best " CONCAT " --threads 8", 3, "there is one with 2 threads (--threads 2)");
     expect_failure("best " CONCAT " --threads 2 --cache cold", 3, "(--cache hot)");
     expect_failure("best --op concat --shape 8x9x6,8x21x6 --axis 1 --dtype f16 --threads 2", 3, "float16[8, 36, 6]");
-    expect_failure("best --op concat --shape 8x36x6,8x21x6 --axis 1 --threads 2", 3, "float16[8, 36, 6]");
+    expect_failure("best --op concat --shape 8x36x6,8x21x6 --axis 1 --threads 2", 3, "x0=8x36x6:float16");
     expect_failure("best --op abs --shape 4", 3, "nor for any like it");
 }
 
