@@ -21,16 +21,21 @@ __attribute__((cold)) static const struct tensortune_version *choose_version(str
     return best;
 }
 
-/* The product of each size's ratio to its tuned value, larger over smaller. An empty size counts as 1. */
-static double size_distance(const int64_t *sizes, const int64_t *tuned, int count)
+/* Kept as a fraction, since a division would be much of a small call's time. */
+struct ratio {
+    double larger, smaller;
+};
+
+/* The product of each size's ratio to its tuned value. An empty size counts as 1. */
+static struct ratio size_distance(const int64_t *sizes, const int64_t *tuned, int count)
 {
-    double larger = 1, smaller = 1;
+    struct ratio ratio = {1, 1};
     for (int i = 0; i < count; i++) {
         int64_t a = sizes[i] > 1 ? sizes[i] : 1, b = tuned[i] > 1 ? tuned[i] : 1;
-        larger *= (double)(a > b ? a : b);
-        smaller *= (double)(a > b ? b : a);
+        ratio.larger *= (double)(a > b ? a : b);
+        ratio.smaller *= (double)(a > b ? b : a);
     }
-    return larger / smaller;
+    return ratio;
 }
 
 static const struct tensortune_variant *choose_variant(const struct tensortune_version *version, const int64_t *sizes,
@@ -39,10 +44,10 @@ static const struct tensortune_variant *choose_variant(const struct tensortune_v
     const struct tensortune_variant *best = version->variants;
     if (version->variant_count == 1)
         return best;
-    double least = size_distance(sizes, best->tuned_sizes, size_count);
-    for (int64_t i = 1; i < version->variant_count; i++) {
-        double distance = size_distance(sizes, version->variants[i].tuned_sizes, size_count);
-        if (distance < least) {
+    struct ratio least = {1, 0};
+    for (int64_t i = 0; i < version->variant_count; i++) {
+        struct ratio distance = size_distance(sizes, version->variants[i].tuned_sizes, size_count);
+        if (distance.larger * least.smaller < least.larger * distance.smaller) {
             best = &version->variants[i];
             least = distance;
         }
