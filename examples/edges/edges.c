@@ -55,6 +55,8 @@ static struct picture find_edges(struct picture colour)
 /* Skips blanks and comments, and takes the character after the number. */
 static int64_t read_number(FILE *file)
 {
+    if (feof(file) || ferror(file))
+        return 0;
     int next = getc(file);
     for (bool in_comment = false; next != EOF && (in_comment || next <= ' ' || next == '#'); next = getc(file))
         in_comment = next == '#' || (in_comment && next != '\n');
