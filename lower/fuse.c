@@ -7,8 +7,9 @@
 #include "lower/draft.h"
 
 enum {
-    MOST_SEGMENTS = 64,      /* each combination of segments of several axes is a copy of the code */
-    MOST_UNRELATED_ROOTS = 6 /* more streams than this overwhelm the hardware's prefetchers */
+    MOST_SEGMENTS = 64,       /* each combination of segments of several axes is a copy of the code */
+    MOST_UNRELATED_ROOTS = 6, /* more streams than this overwhelm the hardware's prefetchers */
+    MOST_ROOTS = 32,          /* past this, streams evict each other, which costs more than reading an input again */
 };
 
 static const struct obstacle FITS = {.kind = OBSTACLE_NONE}, MISFIT = {.kind = OBSTACLE_MISFIT};
@@ -186,7 +187,7 @@ static bool is_worth_fusing(const struct draft *draft, int old_axis_count)
     const struct root *root = &draft->roots[draft->root_count - 1];
     if (draft->root_count == 1 || root_value(root)->stage > 0)
         return true;
-    for (int i = 0; i < root->load_count && !root->is_final; i++)
+    for (int i = 0; i < root->load_count && !root->is_final && draft->root_count <= MOST_ROOTS; i++)
         if (root->loads[i]->axes && draft_reads(draft, draft->root_count - 1, root->loads[i]->access.buffer))
             return true;
     bool is_cut = false;
@@ -309,10 +310,14 @@ static struct extent draft_points(struct arena *arena, const struct draft *draft
     return points;
 }
 
-/* A root covers all of the draft's points, or, as a final, those of the parallel axes. */
+/* A root covers all of the draft's points, or, as a final, those of the parallel axes. Updates of one tensor are
+ * never fused. */
 static bool match_points(struct lowering *lowering, const struct draft *draft, struct root *root)
 {
     struct arena *arena = lowering->arena;
+    for (int i = 0; i < draft->root_count; i++)
+        if (draft->roots[i].buffer == root->buffer)
+            return false;
     struct extent points = shape_elements(arena, root_domain(arena, root));
     root->is_final = !extent_equal(points, draft_points(arena, draft, draft_all_axes(draft)));
     if (root->is_final)

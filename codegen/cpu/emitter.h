@@ -64,13 +64,14 @@ struct emitter {
     uint32_t tabled; /* the axes whose segments are the rows of a table */
     bool has_panels;
     int *uses;
+    const struct table **piece_tables;
     const struct kept **loadable; /* where a value can be loaded from at present, or NULL */
 
     /* The task. */
     ir_value tensors, scratch_base, local_base, status;
     ir_value *sizes;
     struct map pointers; /* by buffer */
-    struct map tables;   /* by expression */
+    struct map tables;   /* by their bytes */
     struct memory local;
     ir_value tile[MAX_AXES]; /* the current tile along each axis, or NULL for all of it */
 };
@@ -109,9 +110,7 @@ struct place {
 
 struct place place_of_access(struct emitter *emitter, const struct cursor *cursor, struct access access);
 struct place place_of_kept(struct emitter *emitter, const struct cursor *cursor, const struct kept *kept);
-struct place place_of_table(struct emitter *emitter, const struct cursor *cursor, const struct expr *pieces);
-bool pieces_fit_table(const struct expr *pieces);
-int pieces_find(const struct expr *pieces, int64_t position);
+void place_move(struct emitter *emitter, struct place *place, const ir_value *origin, ir_value offset);
 
 /* Fills in `vectors[vector]`, and those of the others too if they are best loaded together. */
 void place_load(struct emitter *emitter, struct cursor *cursor, const struct place *place, int vector,
@@ -123,13 +122,32 @@ void place_store(struct emitter *emitter, struct cursor *cursor, const struct pl
                  const ir_value *vectors);
 bool place_is_consecutive(struct emitter *emitter, struct cursor *cursor, const struct place *place);
 
+/* table.c */
+struct table {
+    int axis, count;
+    struct map exprs; /* from an expression of the first piece to its like in each segment */
+};
+
+/* The piece that a segment lies in, or a position. */
+int pieces_find(const struct expr *pieces, const struct axis *axis, int segment);
+int pieces_find_at(const struct expr *pieces, int64_t position);
+
+/* NULL if the pieces are not alike. */
+const struct table *table_create(struct arena *arena, const struct group *group, const struct expr *pieces);
+
+/* The expression's likes, or NULL if it is the same in all segments or there is no table. */
+const struct expr *const *table_find(const struct table *table, const struct expr *expr);
+bool table_can_hold(const struct extent *extents, int count);
+ir_value table_extent(struct emitter *emitter, const struct extent *extents, int count, ir_value row);
+struct place place_of_table(struct emitter *emitter, const struct cursor *cursor, const struct expr *const *loads);
+
 /* value.c: the value has the layout's lanes, or one if it does not vary along them. */
 ir_value value_of(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector);
 ir_value value_in_lanes(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector);
 void value_define(struct cursor *cursor, const struct expr *expr, ir_value *vectors);
 
 /* Whether the expression is a float product that is computed here, so that an addition can fuse with it. */
-bool value_is_product(const struct emitter *emitter, const struct expr *expr);
+bool value_is_product(const struct emitter *emitter, const struct cursor *cursor, const struct expr *expr);
 
 /* What the index gains from the block's first point to each lane of a vector. */
 ir_value value_lane_offsets(struct emitter *emitter, const struct layout *layout, const struct affine *index,

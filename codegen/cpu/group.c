@@ -12,8 +12,10 @@ static bool survey_expr(void *context, const struct expr *expr)
     struct emitter *emitter = context;
     for (int i = 0; i < expr->operand_count; i++)
         emitter->uses[expr->operands[i]->id]++;
-    if (expr->kind == EXPR_PIECES && !pieces_fit_table(expr))
-        emitter->tabled &= ~axis_bit(expr->axis);
+    if (expr->kind == EXPR_PIECES && emitter->tabled & axis_bit(expr->axis)) {
+        emitter->piece_tables[expr->id] = table_create(emitter->arena, emitter->group, expr);
+        emitter->tabled &= emitter->piece_tables[expr->id] ? UINT32_MAX : ~axis_bit(expr->axis);
+    }
     return true;
 }
 
@@ -23,8 +25,12 @@ static void survey_group(struct emitter *emitter)
     emitter->uses = ARENA_NEW(emitter->arena, int, group->pool->expr_count);
     emitter->loadable = ARENA_NEW(emitter->arena, const struct kept *, group->pool->expr_count);
     emitter->tabled = 0;
-    FOR_AXES (axis, group->parallel | group->reduced)
-        emitter->tabled |= group->axes[axis].segment_count > MOST_UNROLLED_SEGMENTS ? axis_bit(axis) : 0;
+    emitter->piece_tables = ARENA_NEW(emitter->arena, const struct table *, group->pool->expr_count);
+    FOR_AXES (axis, group->parallel | group->reduced) {
+        const struct axis *along = &group->axes[axis];
+        if (along->segment_count > MOST_UNROLLED_SEGMENTS && table_can_hold(along->cuts, along->segment_count + 1))
+            emitter->tabled |= axis_bit(axis);
+    }
     task_visit_group(group, survey_expr, emitter);
     for (const struct stage *stage = group->stages; stage < group->stages + group->stage_count; stage++) {
         for (int i = 0; i < stage->store_count; i++)

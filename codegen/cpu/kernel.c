@@ -62,7 +62,7 @@ static bool is_serial(const struct phases *phases)
 static void begin_exported(struct emitter *emitter, const char *name, const char *const *names, int pointers, int count,
                            ir_value *parameters)
 {
-    struct ir_type types[6];
+    struct ir_type types[6] = {0};
     for (int i = 0; i < count; i++)
         types[i] = i < pointers ? IR_POINTER : IR_INDEX;
     ir_function_begin(emitter->ir, name, true, types, parameters, count);

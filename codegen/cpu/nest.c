@@ -98,16 +98,11 @@ static void emit_table(struct level *level, int axis, const struct loop_body *bo
     struct emitter *emitter = level->emitter;
     struct ir *ir = emitter->ir;
     const struct axis *along = &emitter->group->axes[axis];
-    int64_t *cuts = ARENA_NEW(emitter->arena, int64_t, along->segment_count + 1);
-    for (int i = 0; i <= along->segment_count; i++)
-        cuts[i] = along->cuts[i].constant;
-    ir_value table = ir_table(ir, cuts, (size_t)(along->segment_count + 1) * sizeof *cuts);
     ir_value row =
         ir_loop_begin(ir, ir_index(ir, 0), ir_index(ir, along->segment_count), 1, body->carried, body->carried_count);
     ir_name(ir, row, "piece");
-    ir_value entry = ir_offset(ir, table, emit_times(emitter, row, 8));
-    ir_value start = ir_load(ir, IR_INDEX, entry, 1, IR_READ_ONLY);
-    ir_value end = ir_load(ir, IR_INDEX, ir_offset(ir, entry, ir_index(ir, 8)), 1, IR_READ_ONLY);
+    ir_value start = table_extent(emitter, along->cuts, along->segment_count, row);
+    ir_value end = table_extent(emitter, along->cuts + 1, along->segment_count, row);
     level->cursor.segment[axis] = SEGMENT_IN_TABLE;
     level->cursor.table_row[axis] = row;
     emit_variable(level, axis, start, end, body);

@@ -31,7 +31,7 @@ static ir_value advance(struct emitter *emitter, const struct place *place, ir_v
 }
 
 /* Parallel axes first, since their loops are usually outside and their part can then leave the inner ones. */
-static void move_to(struct emitter *emitter, struct place *place, const ir_value *origin, ir_value offset)
+void place_move(struct emitter *emitter, struct place *place, const ir_value *origin, ir_value offset)
 {
     place->base = advance(emitter, place, place->base, offset, ir_index(emitter->ir, 1));
     for (int reduced = 0; reduced < 2; reduced++)
@@ -48,7 +48,7 @@ struct place place_of_access(struct emitter *emitter, const struct cursor *curso
                           .data_terms = access.index};
     FOR_AXES (axis, place.axes)
         set_stride(emitter, &place, axis, affine_coefficient(access.index, axis));
-    move_to(emitter, &place, cursor->origin, emit_extent(emitter, access.index->offset));
+    place_move(emitter, &place, cursor->origin, emit_extent(emitter, access.index->offset));
     return place;
 }
 
@@ -70,77 +70,7 @@ struct place place_of_kept(struct emitter *emitter, const struct cursor *cursor,
         offset = emit_add(emitter, offset, ir_binary(ir, IR_MULTIPLY, panel, emit_extent(emitter, kept->panel_stride)));
         origin[axis] = ir_binary(ir, IR_REMAINDER, origin[axis], width);
     }
-    move_to(emitter, &place, origin, offset);
-    return place;
-}
-
-int pieces_find(const struct expr *pieces, int64_t position)
-{
-    int low = 0;
-    for (int high = pieces->operand_count; high - low > 1;) {
-        int middle = (low + high) / 2;
-        *(pieces->bounds[middle].constant <= position ? &low : &high) = middle;
-    }
-    return low;
-}
-
-bool pieces_fit_table(const struct expr *pieces)
-{
-    for (int i = 0; i < pieces->operand_count; i++) {
-        const struct expr *piece = pieces->operands[i];
-        if (piece->kind != EXPR_LOAD || piece->operand_count || !piece->access.buffer->read_only
-            || !extent_is_constant(piece->access.index->offset) || !extent_is_constant(pieces->bounds[i + 1]))
-            return false;
-        FOR_AXES (axis, piece->axes)
-            if (!extent_is_constant(affine_coefficient(piece->access.index, axis)))
-                return false;
-    }
-    return true;
-}
-
-/* A row for each segment: the tensor, the offset, and the stride along each axis. */
-static const int64_t *table_rows(struct emitter *emitter, const struct expr *pieces, int columns)
-{
-    const struct axis *along = &emitter->group->axes[pieces->axis];
-    int64_t *rows = ARENA_NEW(emitter->arena, int64_t, along->segment_count *columns);
-    for (int i = 0; i < along->segment_count; i++) {
-        struct access access = pieces->operands[pieces_find(pieces, along->cuts[i].constant)]->access;
-        rows[i * columns] = access.buffer->tensor;
-        rows[i * columns + 1] = access.index->offset.constant;
-        FOR_AXES (axis, pieces->axes)
-            rows[i * columns + 2 + axis] = affine_coefficient(access.index, axis).constant;
-    }
-    return rows;
-}
-
-static ir_value table_entry(struct emitter *emitter, ir_value row, int column)
-{
-    struct ir *ir = emitter->ir;
-    return ir_load(ir, IR_INDEX, ir_offset(ir, row, ir_index(ir, 8 * column)), 1, IR_READ_ONLY);
-}
-
-struct place place_of_table(struct emitter *emitter, const struct cursor *cursor, const struct expr *pieces)
-{
-    struct ir *ir = emitter->ir;
-    int columns = 2 + emitter->group->axis_count, count = emitter->group->axes[pieces->axis].segment_count;
-    const int64_t *rows = table_rows(emitter, pieces, columns);
-    void **table = map_slot(&emitter->tables, &pieces->id, sizeof pieces->id);
-    if (!*table)
-        *table = (void *)ir_table(ir, rows, (size_t)(count * columns) * sizeof *rows);
-    ir_value row = ir_offset(ir, *table, emit_times(emitter, cursor->table_row[pieces->axis], 8 * columns));
-    ir_value slot = ir_offset(ir, emitter->tensors, emit_times(emitter, table_entry(emitter, row, 0), 8));
-    struct place place = {.type = pieces->type, .access = IR_READ_ONLY, .axes = pieces->axes};
-    place.base = ir_load(ir, IR_POINTER, slot, 1, IR_READ_ONLY);
-    FOR_AXES (axis, place.axes) {
-        bool is_uniform = true;
-        for (int i = 1; i < count; i++)
-            is_uniform &= rows[i * columns + 2 + axis] == rows[2 + axis];
-        if (is_uniform)
-            place.stride[axis] = rows[2 + axis];
-        else
-            place.named_stride[axis] = table_entry(emitter, row, 2 + axis);
-    }
-    move_to(emitter, &place, cursor->origin, table_entry(emitter, row, 1));
+    place_move(emitter, &place, origin, offset);
     return place;
 }
 

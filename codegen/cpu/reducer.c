@@ -124,7 +124,7 @@ static struct tally step(struct emitter *emitter, struct cursor *cursor, const s
 {
     struct ir *ir = emitter->ir;
     const struct expr *operand = reducer->operand;
-    if (reducer->reduction == REDUCE_SUM && value_is_product(emitter, operand)) {
+    if (reducer->reduction == REDUCE_SUM && value_is_product(emitter, cursor, operand)) {
         ir_value a = value_in_lanes(emitter, cursor, operand->operands[0], vector);
         return (struct tally){
             ir_multiply_add(ir, a, value_in_lanes(emitter, cursor, operand->operands[1], vector), old.value), NULL};

@@ -5,8 +5,8 @@
 #include "codegen/cpu/emitter.h"
 #include "runtime/kernel.h"
 
-/* No count of elements may pass this. It leaves room to turn one into bytes, and to add up many. */
-static const double MOST_ELEMENTS = 0x1p50;
+/* Of all the graph's values together. It is below the graph's own limit for one, and leaves room to count bytes. */
+static const double MOST_ELEMENTS_IN_ALL = 0x1p54;
 
 ir_value emit_extent(struct emitter *emitter, struct extent extent)
 {
@@ -79,57 +79,72 @@ ir_value region_pointer(struct emitter *emitter, struct region region)
     return ir_offset(emitter->ir, base, memory_bytes(emitter, &region.before));
 }
 
-/* Whether evaluating the extent could overflow, judged in floating point. */
-static ir_value is_huge(struct emitter *emitter, struct extent extent)
+/* What the sizes must satisfy. Every polynomial adds its terms' magnitudes to `total`, so one bound on that rules out
+ * overflow in all of them. */
+struct demands {
+    struct extent total;
+    ir_value refused;
+};
+
+static void require_sign(struct emitter *emitter, ir_value value, struct demands *demands)
+{
+    struct ir *ir = emitter->ir;
+    demands->refused = ir_binary(ir, IR_OR, demands->refused, ir_binary(ir, IR_LESS, value, ir_index(ir, 0)));
+}
+
+/* Returns whether the extent could be negative. */
+static bool require_bound(struct emitter *emitter, struct extent extent, struct demands *demands)
+{
+    bool has_minus = extent.constant < 0;
+    for (int t = 0; t < extent.term_count; t++) {
+        struct extent term = {.terms = &extent.terms[t], .term_count = 1};
+        has_minus |= term.terms->coefficient < 0;
+        demands->total =
+            (term.terms->coefficient < 0 ? extent_subtract : extent_add)(emitter->arena, demands->total, term);
+    }
+    return has_minus;
+}
+
+static void require_count(struct emitter *emitter, struct extent count, struct demands *demands)
+{
+    if (require_bound(emitter, count, demands))
+        require_sign(emitter, emit_extent(emitter, count), demands);
+}
+
+/* In floating point, where it can't overflow. */
+static ir_value is_huge(struct emitter *emitter, struct extent total)
 {
     struct ir *ir = emitter->ir;
     struct ir_type real = ir_vector(DTYPE_FLOAT64, 1);
-    ir_value sum = ir_float(ir, real, 0);
-    for (int t = 0; t < extent.term_count; t++) {
-        ir_value product = ir_float(ir, real, (double)extent.terms[t].coefficient);
-        for (int i = 0; i < extent.terms[t].degree; i++)
+    ir_value sum = ir_float(ir, real, total.overflowed ? INFINITY : 0);
+    for (int t = 0; t < total.term_count; t++) {
+        ir_value product = ir_float(ir, real, (double)total.terms[t].coefficient);
+        for (int i = 0; i < total.terms[t].degree; i++)
             product = ir_binary(ir, IR_MULTIPLY, product,
-                                ir_convert(ir, emitter->sizes[extent.terms[t].sizes[i]], DTYPE_FLOAT64));
-        sum = ir_binary(ir, IR_ADD, sum, ir_unary(ir, IR_ABS, product));
+                                ir_convert(ir, emitter->sizes[total.terms[t].sizes[i]], DTYPE_FLOAT64));
+        sum = ir_binary(ir, IR_ADD, sum, product);
     }
-    return ir_unary(ir, IR_NOT, ir_binary(ir, IR_LESS_EQUAL, sum, ir_float(ir, real, MOST_ELEMENTS)));
-}
-
-static void refuse_if(struct emitter *emitter, ir_value condition, ir_value *refused)
-{
-    *refused = ir_binary(emitter->ir, IR_OR, *refused, condition);
-}
-
-static void require_count(struct emitter *emitter, struct extent count, ir_value *refused)
-{
-    if (extent_is_constant(count))
-        return;
-    refuse_if(emitter, is_huge(emitter, count), refused);
-    refuse_if(emitter, ir_binary(emitter->ir, IR_LESS, emit_extent(emitter, count), ir_index(emitter->ir, 0)), refused);
+    return ir_unary(ir, IR_NOT, ir_binary(ir, IR_LESS, sum, ir_float(ir, real, MOST_ELEMENTS_IN_ALL)));
 }
 
 static ir_value has_bad_size(struct emitter *emitter)
 {
     const struct graph *graph = emitter->graph;
-    struct ir *ir = emitter->ir;
-    ir_value refused = ir_int(ir, ir_vector(DTYPE_BOOL, 1), 0);
+    struct demands demands = {.refused = ir_int(emitter->ir, ir_vector(DTYPE_BOOL, 1), 0)};
     for (int i = 0; i < graph->size_count; i++) {
-        if (graph->sizes[i].kind == SIZE_NAMED)
-            refuse_if(emitter, ir_binary(ir, IR_LESS, emitter->sizes[i], ir_index(ir, 0)), &refused);
-        else
-            refuse_if(emitter,
-                      ir_binary(ir, IR_OR, is_huge(emitter, graph->sizes[i].a), is_huge(emitter, graph->sizes[i].b)),
-                      &refused);
+        require_sign(emitter, emitter->sizes[i], &demands);
+        require_bound(emitter, graph->sizes[i].a, &demands);
+        require_bound(emitter, graph->sizes[i].b, &demands);
     }
     for (int i = 0; i < graph->guard_count; i++)
-        require_count(emitter, graph->guards[i].at_least_zero, &refused);
+        require_count(emitter, graph->guards[i].at_least_zero, &demands);
     for (int i = 0; i < graph->node_count && graph->size_count; i++) {
         struct shape shape = graph->nodes[i]->shape;
         for (int axis = 0; axis < shape.rank; axis++)
-            require_count(emitter, shape.extents[axis], &refused);
-        require_count(emitter, shape_elements(emitter->arena, shape), &refused);
+            require_count(emitter, shape.extents[axis], &demands);
+        require_bound(emitter, shape_elements(emitter->arena, shape), &demands);
     }
-    return refused;
+    return ir_binary(emitter->ir, IR_OR, demands.refused, is_huge(emitter, demands.total));
 }
 
 /* Every index into an empty table is out of range, and there is no row to read in its place. */
@@ -143,9 +158,9 @@ static ir_value takes_from_nothing(struct emitter *emitter)
             continue;
         ir_value rows = emit_extent(emitter, node->operands[0]->shape.extents[node->axis]);
         ir_value taken = emit_extent(emitter, shape_elements(emitter->arena, node->shape));
-        refuse_if(emitter,
-                  ir_binary(ir, IR_AND, ir_binary(ir, IR_EQUAL, rows, zero), ir_binary(ir, IR_LESS, zero, taken)),
-                  &refused);
+        ir_value is_bad =
+            ir_binary(ir, IR_AND, ir_binary(ir, IR_EQUAL, rows, zero), ir_binary(ir, IR_LESS, zero, taken));
+        refused = ir_binary(ir, IR_OR, refused, is_bad);
     }
     return refused;
 }

@@ -9,7 +9,7 @@
 struct known {
     ir_value *vectors;
     struct place *place;
-    struct cursor **pieces; /* a cursor for each piece of a spanned axis */
+    struct cursor **pieces; /* a cursor for each piece that needs one */
 };
 
 static struct known *known_of(struct cursor *cursor, const struct expr *expr)
@@ -104,10 +104,16 @@ static ir_value emit_checked(struct emitter *emitter, struct cursor *cursor, con
     return ir_select(ir, is_bad, zero, ir_convert(ir, index, DTYPE_INT64));
 }
 
-bool value_is_product(const struct emitter *emitter, const struct expr *expr)
+/* A kept value that differs between a table's pieces is only the first one's. */
+static const struct kept *kept_of(const struct emitter *emitter, const struct cursor *cursor, const struct expr *expr)
+{
+    return emitter->loadable[expr->id] && !table_find(cursor->table, expr) ? emitter->loadable[expr->id] : NULL;
+}
+
+bool value_is_product(const struct emitter *emitter, const struct cursor *cursor, const struct expr *expr)
 {
     return expr->kind == EXPR_APPLY && expr->primitive == PRIM_MULTIPLY && dtype_is_float(expr->type)
-           && !emitter->loadable[expr->id];
+           && !kept_of(emitter, cursor, expr);
 }
 
 /* A product with other users is not fused, or `t - max(t)` would not be 0 at the maximum. */
@@ -116,7 +122,8 @@ static ir_value emit_fused(struct emitter *emitter, struct cursor *cursor, const
     struct ir *ir = emitter->ir;
     for (int side = 0; side < 2 && (expr->primitive == PRIM_ADD || expr->primitive == PRIM_SUBTRACT); side++) {
         const struct expr *product = expr->operands[side];
-        if (!value_is_product(emitter, product) || emitter->uses[product->id] > 1 || product->axes != expr->axes)
+        if (!value_is_product(emitter, cursor, product) || emitter->uses[product->id] > 1
+            || product->axes != expr->axes)
             continue;
         ir_value a = operand_of(emitter, cursor, expr, product->operands[0], vector);
         ir_value b = operand_of(emitter, cursor, expr, product->operands[1], vector);
@@ -138,12 +145,13 @@ static ir_value emit_apply(struct emitter *emitter, struct cursor *cursor, const
 
 static ir_value emit_load(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector)
 {
-    const struct kept *kept = emitter->loadable[expr->id];
+    const struct kept *kept = kept_of(emitter, cursor, expr);
     struct known *known = known_of(cursor, expr);
     if (!known->place) {
-        struct place place = kept                      ? place_of_kept(emitter, cursor, kept)
-                             : expr->kind == EXPR_LOAD ? place_of_access(emitter, cursor, expr->access)
-                                                       : place_of_table(emitter, cursor, expr);
+        const struct expr *const *likes = table_find(cursor->table, expr);
+        struct place place = kept    ? place_of_kept(emitter, cursor, kept)
+                             : likes ? place_of_table(emitter, cursor, likes)
+                                     : place_of_access(emitter, cursor, expr->access);
         /* A buffer may span axes that its value does not vary along. */
         place.axes &= expr->axes;
         known->place = arena_copy(emitter->arena, &place, 1, sizeof place);
@@ -155,39 +163,40 @@ static ir_value emit_load(struct emitter *emitter, struct cursor *cursor, const 
 }
 
 /* Within a piece of a spanned axis, only that piece's points are in use, so that nothing is loaded for the others. */
-static ir_value emit_spanned_piece(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector)
+static struct cursor *enter_piece(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int piece)
 {
-    int axis = expr->axis, piece = pieces_find(expr, layout_coordinate(cursor->layout, vector, 0, axis));
     struct known *known = known_of(cursor, expr);
     if (!known->pieces)
         known->pieces = ARENA_NEW(emitter->arena, struct cursor *, expr->operand_count);
-    if (!known->pieces[piece]) {
-        struct cursor within = cursor_fresh(cursor, cursor->layout);
+    if (known->pieces[piece])
+        return known->pieces[piece];
+    struct cursor within = cursor_fresh(cursor, cursor->layout);
+    int axis = expr->axis;
+    within.outer = cursor;
+    if (cursor->segment[axis] == SEGMENT_IN_TABLE) {
+        within.table = emitter->piece_tables[expr->id];
+    } else {
         within.low[axis] = (int)int_max(cursor->low[axis], expr->bounds[piece].constant);
         within.high[axis] = (int)int_min(cursor->high[axis], expr->bounds[piece + 1].constant);
-        within.outer = cursor;
-        known->pieces[piece] = arena_copy(emitter->arena, &within, 1, sizeof within);
     }
-    return operand_of(emitter, known->pieces[piece], expr, expr->operands[piece], vector);
+    return known->pieces[piece] = arena_copy(emitter->arena, &within, 1, sizeof within);
 }
 
 static ir_value emit_pieces(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector)
 {
-    int segment = cursor->segment[expr->axis];
-    if (segment == SEGMENT_IN_TABLE)
-        return emit_load(emitter, cursor, expr, vector);
-    if (segment == SEGMENT_SPANNED)
-        return emit_spanned_piece(emitter, cursor, expr, vector);
-    const struct axis *along = &emitter->group->axes[expr->axis];
+    int axis = expr->axis, segment = cursor->segment[axis];
+    if (segment >= 0)
+        return operand_of(emitter, cursor, expr,
+                          expr->operands[pieces_find(expr, &emitter->group->axes[axis], segment)], vector);
     int piece =
-        along->segment_count == expr->operand_count ? segment : pieces_find(expr, along->cuts[segment].constant);
-    return operand_of(emitter, cursor, expr, expr->operands[piece], vector);
+        segment == SEGMENT_SPANNED ? pieces_find_at(expr, layout_coordinate(cursor->layout, vector, 0, axis)) : 0;
+    return operand_of(emitter, enter_piece(emitter, cursor, expr, piece), expr, expr->operands[piece], vector);
 }
 
 static ir_value emit_expr(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector)
 {
     struct ir *ir = emitter->ir;
-    if (emitter->loadable[expr->id])
+    if (kept_of(emitter, cursor, expr))
         return emit_load(emitter, cursor, expr, vector);
     switch (expr->kind) {
     case EXPR_CONSTANT:
