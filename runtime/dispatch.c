@@ -21,46 +21,17 @@ __attribute__((cold)) static const struct tensortune_version *choose_version(str
     return best;
 }
 
-/* Kept as a fraction, since a division would be much of a small call's time. */
-struct ratio {
-    double larger, smaller;
-};
-
-/* The product of each size's ratio to its tuned value. An empty size counts as 1. */
-static struct ratio size_distance(const int64_t *sizes, const int64_t *tuned, int count)
-{
-    struct ratio ratio = {1, 1};
-    for (int i = 0; i < count; i++) {
-        int64_t a = sizes[i] > 1 ? sizes[i] : 1, b = tuned[i] > 1 ? tuned[i] : 1;
-        ratio.larger *= (double)(a > b ? a : b);
-        ratio.smaller *= (double)(a > b ? b : a);
-    }
-    return ratio;
-}
-
-static const struct tensortune_variant *choose_variant(const struct tensortune_version *version, const int64_t *sizes,
-                                                       int size_count)
-{
-    const struct tensortune_variant *best = version->variants;
-    if (version->variant_count == 1)
-        return best;
-    struct ratio least = {1, 0};
-    for (int64_t i = 0; i < version->variant_count; i++) {
-        struct ratio distance = size_distance(sizes, version->variants[i].tuned_sizes, size_count);
-        if (distance.larger * least.smaller < least.larger * distance.smaller) {
-            best = &version->variants[i];
-            least = distance;
-        }
-    }
-    return best;
-}
-
 int32_t tensortune_dispatch(struct tensortune_function *function, void *const *tensors, const int64_t *sizes)
 {
     const struct tensortune_version *version = atomic_load_explicit(&function->chosen, memory_order_relaxed);
     if (!version && !(version = choose_version(function)))
         return TENSORTUNE_UNSUPPORTED_CPU;
-    return tensortune_call(&choose_variant(version, sizes, function->size_count)->code, tensors, sizes);
+    int32_t variant = 0;
+    for (int i = 0; i < function->boundary_count; i++) {
+        const struct tensortune_boundary *boundary = &function->boundaries[i];
+        variant += sizes[boundary->size] > boundary->above ? boundary->step : 0;
+    }
+    return tensortune_call(&version->variants[variant], tensors, sizes);
 }
 
 const struct tensortune_kernel *tensortune_find(const struct tensortune_kernel *table, const char *name)

@@ -8,26 +8,27 @@
 
 enum tensortune_vendor { TENSORTUNE_OTHER_VENDOR, TENSORTUNE_AMD };
 
-struct tensortune_variant {
-    struct tensortune_code code;
-    const int64_t *tuned_sizes;
-};
-
 struct tensortune_version {
     int32_t level, vendor;
-    int64_t variant_count;
-    const struct tensortune_variant *variants;
+    const struct tensortune_code *variants;
     const char *model; /* the name of the processor that it was tuned on, or NULL */
+};
+
+/* The variant's index is the sum of the steps of the boundaries that the sizes are above. */
+struct tensortune_boundary {
+    int32_t size, step;
+    int64_t above;
 };
 
 struct tensortune_function {
     _Atomic(const struct tensortune_version *) chosen; /* NULL until the first call */
-    int32_t size_count, version_count;
+    int32_t version_count, boundary_count;
     const struct tensortune_version *versions;
+    const struct tensortune_boundary *boundaries;
 };
 
-/* Calls the variant nearest to `sizes` by ratio, of the version with the highest level that this CPU has. Among equals
- * it takes one tuned on the same model, then one for the same vendor, and then the first. */
+/* Calls the variant for `sizes`, of the version with the highest level that this CPU has. Among equals it takes one
+ * tuned on the same model, then one for the same vendor, and then the first. */
 int32_t tensortune_dispatch(struct tensortune_function *function, void *const *tensors, const int64_t *sizes)
     TENSORTUNE_SYMBOL(tensortune_dispatch);
 

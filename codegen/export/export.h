@@ -18,7 +18,8 @@ struct export_variant {
     const struct text *object;
 };
 
-/* The variants for one kind of CPU. */
+/* The variants for one kind of CPU: one for each combination of the sizes' values, in the same order in each version.
+ */
 struct export_version {
     struct target target;
     const char *model; /* the name of the processor that they were tuned on, or NULL */

@@ -3,17 +3,19 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "codegen/export/grid.h"
 #include "codegen/export/names.h"
-#include "runtime/dispatch.h"
 
 /* The structs of runtime/dispatch.h. Local names have a dot, so that they can't be the user's. */
-static const char types[] = "%variant = type { ptr, ptr, ptr, ptr }\n"
-                            "%version = type { i32, i32, i64, ptr, ptr }\n"
-                            "%function = type { ptr, i32, i32, ptr }\n"
+static const char types[] = "%code = type { ptr, ptr, ptr }\n"
+                            "%version = type { i32, i32, ptr, ptr }\n"
+                            "%boundary = type { i32, i32, i64 }\n"
+                            "%function = type { ptr, i32, i32, ptr, ptr }\n"
                             "%kernel = type { ptr, ptr, i32, i32, i32, ptr }\n"
                             "attributes #0 = { nounwind uwtable }\n";
-_Static_assert(sizeof(struct tensortune_variant) == 32 && sizeof(struct tensortune_version) == 32
-                   && sizeof(struct tensortune_function) == 24 && sizeof(struct tensortune_kernel) == 40,
+_Static_assert(sizeof(struct tensortune_code) == 24 && sizeof(struct tensortune_version) == 24
+                   && sizeof(struct tensortune_boundary) == 16 && sizeof(struct tensortune_function) == 32
+                   && sizeof(struct tensortune_kernel) == 40,
                "the types above must follow runtime/dispatch.h");
 
 #define DISPATCH "@tensortune_dispatch" TENSORTUNE_ABI
@@ -41,28 +43,31 @@ static bool is_first_use(const struct export_function *function, const struct ex
                 return &version->variants[i] == variant;
 }
 
-static void print_variants(struct text *out, const struct export_function *function, int index)
+static void print_variants(struct text *out, const struct export_function *function, const struct grid *grid, int index)
 {
     const struct export_version *version = &function->versions[index];
-    int size_count = function->graph->named_size_count;
     for (int i = 0; i < version->variant_count; i++) {
-        const struct export_variant *variant = &version->variants[i];
-        if (is_first_use(function, variant))
+        const char *symbol = version->variants[i].symbol;
+        if (is_first_use(function, &version->variants[i]))
             text_printf(out,
                         "declare hidden void @%s_plan()\ndeclare hidden void @%s_chunks()\n"
                         "declare hidden void @%s_run()\n",
-                        variant->symbol, variant->symbol, variant->symbol);
-        text_printf(out, "@sizes.%d.%d = private constant [%d x i64] [", index, i, size_count);
-        for (int size = 0; size < size_count; size++)
-            text_printf(out, "%si64 %" PRId64, comma(size), variant->graph->tuned[size]);
-        text_printf(out, "]\n");
+                        symbol, symbol, symbol);
     }
-    text_printf(out, "@variants.%d = private constant [%d x %%variant] [", index, version->variant_count);
-    for (int i = 0; i < version->variant_count; i++) {
-        const char *symbol = version->variants[i].symbol;
-        text_printf(out, "%s%%variant { ptr @%s_plan, ptr @%s_chunks, ptr @%s_run, ptr @sizes.%d.%d }", comma(i),
-                    symbol, symbol, symbol, index, i);
+    text_printf(out, "@variants.%d = private constant [%d x %%code] [", index, grid->cell_count);
+    for (int cell = 0; cell < grid->cell_count; cell++) {
+        const char *symbol = version->variants[grid->variants[cell]].symbol;
+        text_printf(out, "%s%%code { ptr @%s_plan, ptr @%s_chunks, ptr @%s_run }", comma(cell), symbol, symbol, symbol);
     }
+    text_printf(out, "]\n");
+}
+
+static void print_boundaries(struct text *out, const struct grid *grid)
+{
+    text_printf(out, "@.boundaries = private constant [%d x %%boundary] [", grid->boundary_count);
+    for (int i = 0; i < grid->boundary_count; i++)
+        text_printf(out, "%s%%boundary { i32 %d, i32 %d, i64 %" PRId64 " }", comma(i), grid->boundaries[i].size,
+                    grid->boundaries[i].step, grid->boundaries[i].above);
     text_printf(out, "]\n");
 }
 
@@ -75,18 +80,22 @@ static enum tensortune_vendor vendor_of(const struct target *target)
 
 static void print_tables(struct text *out, const struct export_function *function)
 {
+    struct grid grid = grid_of(out->arena, &function->versions[0]);
+    print_boundaries(out, &grid);
     for (int i = 0; i < function->version_count; i++) {
-        print_variants(out, function, i);
+        print_variants(out, function, &grid, i);
         print_string(out, "model", i, function->versions[i].model ? function->versions[i].model : "");
     }
     text_printf(out, "@.versions = private constant [%d x %%version] [", function->version_count);
     for (int i = 0; i < function->version_count; i++) {
-        const struct export_version *version = &function->versions[i];
-        text_printf(out, "%s%%version { i32 %d, i32 %d, i64 %d, ptr @variants.%d, ptr @model.%d }", comma(i),
-                    version->target.level, vendor_of(&version->target), version->variant_count, i, i);
+        const struct target *target = &function->versions[i].target;
+        text_printf(out, "%s%%version { i32 %d, i32 %d, ptr @variants.%d, ptr @model.%d }", comma(i), target->level,
+                    vendor_of(target), i, i);
     }
-    text_printf(out, "]\n@.function = private global %%function { ptr null, i32 %d, i32 %d, ptr @.versions }\n",
-                function->graph->named_size_count, function->version_count);
+    text_printf(out,
+                "]\n@.function = private global %%function { ptr null, i32 %d, i32 %d, ptr @.versions, "
+                "ptr @.boundaries }\n",
+                function->version_count, grid.boundary_count);
 }
 
 /* Gathers the parameters NAME0, NAME1 ... into the array NAMEs. */

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "codegen/export/export.h"
+#include "codegen/export/grid.h"
 #include "codegen/export/names.h"
 #include "runtime/runtime.h"
 
@@ -131,18 +132,12 @@ static void print_tensors(struct text *out, const struct graph *graph, const cha
 
 static void print_sizes(struct text *out, const struct export_function *function, const char *const *names, int width)
 {
-    const struct export_version *version = &function->versions[0];
     for (int size = 0; size < function->graph->named_size_count; size++) {
+        const int64_t *values;
+        int count = grid_values(out->arena, &function->versions[0], size, &values);
         text_printf(out, " * %-*s  %-7s  any; scheduled for ", width, names[size], "size");
-        for (int i = 0; i < version->variant_count; i++) {
-            int64_t value = version->variants[i].graph->tuned[size];
-            int first = 0;
-            while (version->variants[first].graph->tuned[size] != value)
-                first++;
-            if (first == i)
-                text_printf(out, "%s%" PRId64, i ? ", " : "", value);
-        }
-        text_printf(out, "\n");
+        for (int i = 0; i < count; i++)
+            text_printf(out, "%" PRId64 "%s", values[i], i + 1 < count ? ", " : "\n");
     }
 }
 

@@ -97,18 +97,14 @@ PLAN(10)
 PLAN(11)
 PLAN(12)
 
-static const struct tensortune_variant variants[] = {
-    {{.plan = plan_10}, (const int64_t[]){1, 8}},
-    {{.plan = plan_11}, (const int64_t[]){64, 8}},
-    {{.plan = plan_12}, (const int64_t[]){4096, 2}},
-};
+static const struct tensortune_code variants[] = {{.plan = plan_10}, {.plan = plan_11}, {.plan = plan_12}};
 
-Test(dispatch, takes_the_nearest_variant_by_ratio)
+Test(dispatch, steps_to_the_variant_for_the_sizes)
 {
-    struct tensortune_version version = {.level = 1, .variant_count = 3, .variants = variants};
-    struct tensortune_function function = {.size_count = 2, .version_count = 1, .versions = &version};
-    static const int64_t cases[][3] = {{-5, 8, 10},  {0, 0, 10},   {7, 8, 10},    {9, 8, 11},        {511, 4, 11},
-                                       {513, 4, 12}, {300, 1, 12}, {1000, 8, 11}, {INT64_MAX, 8, 12}};
+    static const struct tensortune_boundary boundaries[] = {{.size = 1, .step = 1, .above = 8}, {1, 1, 512}};
+    struct tensortune_version version = {.level = 1, .variants = variants};
+    struct tensortune_function function = {NULL, 1, 2, &version, boundaries};
+    static const int64_t cases[][3] = {{999, -5, 10}, {0, 8, 10}, {0, 9, 11}, {0, 512, 11}, {0, INT64_MAX, 12}};
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
         cr_expect_eq(tensortune_dispatch(&function, NULL, cases[i]), cases[i][2], "case %zu", i);
 }
@@ -131,11 +127,11 @@ Test(dispatch, takes_the_highest_supported_level_then_the_same_model_then_the_sa
     const char *model = read_model(line, sizeof line);
     int level = tensortune_cpu_level(), vendor = cpu_vendor();
     const struct tensortune_version versions[] = {
-        {level + 1, vendor, 1, variants, model},
-        {level - 1, vendor, 1, variants, model},
-        {level, !vendor, 1, variants + 1, "another model"},
-        {level, vendor, 1, variants + 2, NULL},
-        {level, !vendor, 1, variants, model},
+        {level + 1, vendor, variants, model},
+        {level - 1, vendor, variants, model},
+        {level, !vendor, variants + 1, "another model"},
+        {level, vendor, variants + 2, NULL},
+        {level, !vendor, variants, model},
     };
     const int expected[] = {TENSORTUNE_UNSUPPORTED_CPU, 10, 11, 12, level > 1 && model ? 10 : 12};
     for (int count = 1; count <= 5; count++) {

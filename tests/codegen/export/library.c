@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "codegen/export/grid.h"
 #include "codegen/export/names.h"
 #include "ops/workload.h"
 #include "tests/support/shell/shell.h"
@@ -145,5 +146,22 @@ Test(names, of_parameters_change_only_where_they_must)
     static const char *const expected[] = {"this_", "this__", "out", "out_", "I_"};
     for (int i = 0; i < COUNT_OF(expected); i++)
         cr_expect_str_eq(names[i], expected[i]);
+    arena_destroy(arena);
+}
+
+Test(grid, gives_each_size_the_nearest_tuned_value_by_ratio)
+{
+    static const int64_t tuned[][2] = {{4096, 1}, {4096, 0}, {1, 1}, {1, 0}, {64, 1}, {64, 0}};
+    struct graph graphs[COUNT_OF(tuned)];
+    struct export_variant variants[COUNT_OF(tuned)];
+    for (int i = 0; i < COUNT_OF(tuned); i++) {
+        graphs[i] = (struct graph){.named_size_count = 2, .tuned = tuned[i]};
+        variants[i] = (struct export_variant){.graph = &graphs[i]};
+    }
+    struct arena *arena = arena_create();
+    struct grid grid = grid_of(arena, &(struct export_version){.variants = variants, .variant_count = COUNT_OF(tuned)});
+    static const int64_t cases[][3] = {{0, 0, 3}, {8, 1, 2}, {9, 0, 5}, {512, 70, 4}, {513, 0, 1}, {INT64_MAX, 2, 0}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        cr_expect_eq(grid.variants[grid_cell(&grid, cases[i])], cases[i][2], "case %d", i);
     arena_destroy(arena);
 }
