@@ -27,7 +27,7 @@ void compiler_destroy(struct compiler *compiler);
 
 /* Returns the kernel in `arena`, or NULL with `error` set. */
 const struct kernel *compile_schedule(struct compiler *compiler, struct arena *arena, const struct program *program,
-                                      const struct target *target, const char *schedule, struct error *error);
+                                      const struct target *target, const char *text, struct error *error);
 
 /* Appends to `out`. */
 bool compile_output(struct compiler *compiler, const struct kernel *kernel, enum compile_output output,

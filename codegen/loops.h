@@ -35,7 +35,6 @@ void loops_fixed(struct loop_cache *cache, struct fixed_range range, ir_value ti
 
 enum { MOST_LOOP_LEVELS = 4 };
 
-/* [start, end), known only at the call: as many blocks of each size as fit. Each size divides the one before, and the
- * last is 1. */
+/* [start, end), known only at the call: as many blocks of each size as fit. Each size divides the one before. */
 void loops_variable(struct loop_cache *cache, ir_value start, ir_value end, const int *sizes, int count,
                     const struct loop_body *body);

@@ -13,14 +13,14 @@ struct home {
     int writer;     /* the draft that stores it, or -1 for an input */
     int overwriter; /* the draft that updates the buffer next, or -1 */
     int since;      /* only roots placed after this many know of it */
+    bool is_loaded; /* known once all roots are placed; scratch that is not is never filled */
 };
 
 struct node_state {
-    struct home memory; /* of an input or update: the tensor. Of a reduction: scratch, filled only if `is_loaded`. */
+    struct home memory; /* of an input or update: the tensor. Of a reduction: scratch. */
     struct home copy;   /* scratch that the lowering had to store the value in */
-    bool is_loaded;
-    int reducer;    /* of a reduction: its root in the writer */
-    int inlined_in; /* 1 + the first draft that computes it through a long chain, or 0 */
+    int reducer;        /* of a reduction: its root in the writer */
+    int inlined_in;     /* 1 + the first draft that computes it through a long chain, or 0 */
 };
 
 enum root_kind { ROOT_RESULT, ROOT_COPY, ROOT_UPDATE, ROOT_REDUCE };
@@ -56,6 +56,7 @@ struct lowering {
     const struct graph *graph;
     struct isl_ctx *isl;
     struct node_state *nodes;
+    const int *families; /* for each node: the same for values of one size that are computed from or with each other */
     struct draft **drafts;
     int draft_count, root_count;
 };
@@ -116,7 +117,8 @@ enum { LONG_CHAIN = 24 };
 /* fuse.c: adds the root to the draft, or leaves the draft as it was. */
 struct draft *draft_create(struct lowering *lowering, const struct root *root);
 struct obstacle fuse_root(struct lowering *lowering, struct draft *draft, const struct root *root);
-const struct home *load_home(const struct lowering *lowering, const struct expr *load);
+bool draft_reads(const struct draft *draft, int root_count, const struct buffer *buffer);
+struct home *load_home(const struct lowering *lowering, const struct expr *load);
 
 /* dependence.c: whether the two accesses can touch one element from points that differ along the `along` axes. With
  * `at_all`, whether they can touch one element. True if isl can't tell. */

@@ -13,16 +13,17 @@
 /* A set of axes is a uint32_t. */
 enum { MAX_AXES = 32 };
 
-#define FOR_AXES(axis, set) for (int axis = axes_next(set, 0); (axis) < MAX_AXES; (axis) = axes_next(set, (axis) + 1))
+#define FOR_AXES(axis, set) for (int(axis) = axes_next(set, 0); (axis) < MAX_AXES; (axis) = axes_next(set, (axis) + 1))
 
+/* The set of one axis, or of none for -1. */
 static inline uint32_t axis_bit(int axis)
 {
-    return (uint32_t)1 << axis;
+    return axis < 0 ? 0 : (uint32_t)1 << axis;
 }
 
 static inline int axes_next(uint32_t set, int from)
 {
-    return from < MAX_AXES && set >> from ? from + __builtin_ctz(set >> from) : MAX_AXES;
+    return from >= 0 && from < MAX_AXES && set >> from ? from + __builtin_ctz(set >> from) : MAX_AXES;
 }
 
 /* The innermost of a set, or -1. */

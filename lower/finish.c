@@ -125,13 +125,24 @@ static struct root copy_root(struct merger *merger, const struct lowering *lower
     root.reducer.result = copy_expr(merger, root.reducer.result);
     if (root.reducer.position)
         root.reducer.position = copy_affine(merger, root.reducer.position);
-    root.is_final = lowering->nodes[root.node->id].is_loaded && !root.is_crosswise;
+    root.is_final = lowering->nodes[root.node->id].memory.is_loaded && !root.is_crosswise;
     return root;
+}
+
+/* A copy is not needed after all if its readers joined its group, and computed it there. */
+static void drop_unread_copies(const struct lowering *lowering, struct draft *draft)
+{
+    int kept = 0;
+    for (const struct root *root = draft->roots; root < draft->roots + draft->root_count; root++)
+        if (root->kind != ROOT_COPY || lowering->nodes[root->node->id].copy.is_loaded)
+            draft->roots[kept++] = *root;
+    draft->root_count = kept ? kept : draft->root_count;
 }
 
 struct group finish_group(struct lowering *lowering, struct draft *draft)
 {
     struct arena *arena = lowering->arena;
+    drop_unread_copies(lowering, draft);
     struct merger merger = {.arena = arena, .draft = draft, .pool = pool_create(arena)};
     merger.copies = ARENA_NEW(arena, const struct expr *, draft->pool->expr_count);
     struct group group = {
@@ -141,6 +152,9 @@ struct group finish_group(struct lowering *lowering, struct draft *draft)
     struct root *roots = ARENA_NEW(arena, struct root, draft->root_count);
     for (int i = 0; i < draft->root_count; i++)
         roots[i] = copy_root(&merger, lowering, draft->roots[i]);
+    for (int i = 0; i < draft->root_count; i++)
+        group.reads_own_stores |=
+            roots[i].kind == ROOT_UPDATE && draft_reads(draft, draft->root_count, roots[i].buffer);
     stages_arrange(arena, &group, roots, draft->root_count);
     return group;
 }

@@ -7,9 +7,8 @@
 #include "lower/draft.h"
 
 enum {
-    MOST_SEGMENTS = 64,       /* each combination of segments of several axes is a copy of the code */
-    MOST_UNRELATED_ROOTS = 6, /* more streams than this overwhelm the hardware's prefetchers */
-    MOST_ROOTS = 32,          /* past this, streams evict each other, which costs more than reading an input again */
+    MOST_SEGMENTS = 64, /* each combination of segments of several axes is a copy of the code */
+    MOST_ROOTS = 32,    /* past this, streams evict each other, which costs more than reading an input again */
 };
 
 static const struct obstacle FITS = {.kind = OBSTACLE_NONE}, MISFIT = {.kind = OBSTACLE_MISFIT};
@@ -158,9 +157,9 @@ static int build_roots(struct lowering *lowering, struct draft *draft, struct ob
     return first;
 }
 
-const struct home *load_home(const struct lowering *lowering, const struct expr *load)
+struct home *load_home(const struct lowering *lowering, const struct expr *load)
 {
-    const struct node_state *state = &lowering->nodes[load->source->id];
+    struct node_state *state = &lowering->nodes[load->source->id];
     return load->access.buffer == state->copy.buffer ? &state->copy : &state->memory;
 }
 
@@ -172,7 +171,7 @@ static bool root_reads(const struct root *root, const struct buffer *buffer)
     return false;
 }
 
-static bool draft_reads(const struct draft *draft, int root_count, const struct buffer *buffer)
+bool draft_reads(const struct draft *draft, int root_count, const struct buffer *buffer)
 {
     for (int i = 0; i < root_count; i++)
         if (root_reads(&draft->roots[i], buffer))
@@ -180,21 +179,23 @@ static bool draft_reads(const struct draft *draft, int root_count, const struct 
     return false;
 }
 
-/* Fusing pays if the last root uses the group's results or inputs. Plain maps are fused anyway, up to a few, since a
- * later root may read the inputs of both. */
-static bool is_worth_fusing(const struct draft *draft, int old_axis_count)
+static int family_of(const struct lowering *lowering, const struct root *root)
+{
+    return lowering->families[root->kind == ROOT_REDUCE ? root->node->operands[0]->id : root->node->id];
+}
+
+/* Fusing pays if the last root uses the group's results or inputs, or is of a family whose later roots will. */
+static bool is_worth_fusing(const struct lowering *lowering, const struct draft *draft)
 {
     const struct root *root = &draft->roots[draft->root_count - 1];
     if (draft->root_count == 1 || root_value(root)->stage > 0)
         return true;
-    for (int i = 0; i < root->load_count && !root->is_final && draft->root_count <= MOST_ROOTS; i++)
+    if (root->is_final || draft->root_count > MOST_ROOTS)
+        return false;
+    for (int i = 0; i < root->load_count; i++)
         if (root->loads[i]->axes && draft_reads(draft, draft->root_count - 1, root->loads[i]->access.buffer))
             return true;
-    bool is_cut = false;
-    for (int i = 0; i < draft->axis_count; i++)
-        is_cut |= draft->axes[i].segment_count > 1;
-    return !draft->reduced && !is_cut && draft->axis_count == old_axis_count
-           && draft->root_count <= MOST_UNRELATED_ROOTS;
+    return family_of(lowering, root) == family_of(lowering, &draft->roots[0]);
 }
 
 /* Updates are stored in the last stage. Whatever they overwrite must have been read by then, by the same point, or by
@@ -337,7 +338,7 @@ struct obstacle fuse_root(struct lowering *lowering, struct draft *draft, const 
     ARENA_PUSH(lowering->arena, trial.roots, trial.root_count, added);
     struct obstacle obstacle = FITS;
     int first = build_roots(lowering, &trial, &obstacle);
-    if (!obstacle.kind && !is_worth_fusing(&trial, draft->axis_count))
+    if (!obstacle.kind && !is_worth_fusing(lowering, &trial))
         obstacle = MISFIT;
     if (!obstacle.kind && has_hazard(lowering, &trial))
         obstacle.kind = OBSTACLE_HAZARD;

@@ -3,6 +3,7 @@
  *
  * A half value stays in its 16 bits, and a bool from memory in its byte, until arithmetic needs more, so that data
  * which is only moved keeps its bits and its width. */
+#include <assert.h>
 #include <string.h>
 
 #include "base/integer.h"
@@ -75,9 +76,34 @@ static void unify(struct inliner *inliner, const struct node *node, const struct
         values[i] = cast(inliner, values[i], dtype_computed(node->type));
 }
 
+static const struct node *operand_if(const struct node *node, enum primitive primitive, int operand)
+{
+    return node && node->kind == NODE_ELEMENTWISE && node->primitive == primitive ? node->operands[operand] : NULL;
+}
+
+/* sum(exp(t - max(t))) is NaN, or from 1 to its length. So unlike just any divisor, it has a normal reciprocal. */
+static bool is_softmax_sum(const struct node *sum)
+{
+    if (sum->kind != NODE_REDUCE || sum->reduction != REDUCE_SUM || !dtype_is_float(sum->type))
+        return false;
+    const struct node *difference = operand_if(sum->operands[0], PRIM_EXP, 0),
+                      *top = operand_if(difference, PRIM_SUBTRACT, 1);
+    return top && top->kind == NODE_REDUCE && top->reduction == REDUCE_MAX && dtype_is_float(top->type) && top->keepdims
+           && top->axes == sum->axes && top->operands[0] == difference->operands[0];
+}
+
+static const struct expr *multiply_by_reciprocal(struct pool *pool, const struct node *node,
+                                                 const struct expr **operands)
+{
+    const struct expr *fraction[] = {expr_constant(pool, operands[1]->type, (union constant){.real = 1}), operands[1]};
+    operands[1] = expr_apply(pool, PRIM_DIVIDE, fraction, 2, node->operands[1]);
+    return expr_apply(pool, PRIM_MULTIPLY, operands, 2, node);
+}
+
 static const struct expr *inline_elementwise(struct inliner *inliner, const struct node *node, struct index index)
 {
     const struct expr *operands[3] = {0};
+    assert(node->operand_count >= 1 + 2 * (node->primitive == PRIM_WHERE) + (node->primitive == PRIM_DIVIDE));
     for (int i = 0; i < node->operand_count; i++) {
         operands[i] = inline_broadcast(inliner, node, node->shape, node->operands[i], index);
         if (!operands[i])
@@ -95,6 +121,8 @@ static const struct expr *inline_elementwise(struct inliner *inliner, const stru
             if (!mixed || operands[i]->type != DTYPE_UINT64)
                 operands[i] = cast(inliner, operands[i], dtype_computed(node->operand_type));
     }
+    if (primitive == PRIM_DIVIDE && is_softmax_sum(node->operands[1]))
+        return multiply_by_reciprocal(inliner->pool, node, operands);
     return expr_apply(inliner->pool, primitive, operands, node->operand_count, node);
 }
 

@@ -71,7 +71,7 @@ static bool place_root(struct placer *placer, struct root root, struct home *hom
     while (!is_empty && !(draft = offer_root(lowering, &root, &obstacle)))
         if (!remove_obstacle(placer, &root, obstacle))
             return false;
-    *home = (struct home){root.buffer, draft ? draft->id : -1, -1, lowering->root_count++};
+    *home = (struct home){root.buffer, draft ? draft->id : -1, -1, lowering->root_count++, false};
     if (draft && root.kind == ROOT_REDUCE)
         lowering->nodes[root.node->id].reducer = draft->root_count - 1;
     return true;
@@ -140,17 +140,41 @@ static const bool *find_deferred(struct arena *arena, const struct graph *graph)
     return is_deferred;
 }
 
+static int find_family(int *families, int node)
+{
+    while (families[node] != node)
+        node = families[node] = families[families[node]];
+    return node;
+}
+
+static const int *find_families(struct arena *arena, const struct graph *graph)
+{
+    int *families = ARENA_NEW(arena, int, graph->node_count);
+    for (int i = 0; i < graph->node_count; i++) {
+        const struct node *node = graph->nodes[i];
+        struct extent elements = shape_elements(arena, node->shape);
+        families[i] = i;
+        for (int j = 0; j < node->operand_count; j++)
+            if (extent_equal(elements, shape_elements(arena, node->operands[j]->shape)))
+                families[find_family(families, node->operands[j]->id)] = i;
+    }
+    for (int i = 0; i < graph->node_count; i++)
+        families[i] = find_family(families, i);
+    return families;
+}
+
 static bool place_all(struct placer *placer)
 {
     struct lowering *lowering = &placer->lowering;
     const struct graph *graph = lowering->graph;
     *lowering = (struct lowering){.arena = lowering->arena, .graph = graph, .isl = lowering->isl};
+    lowering->families = find_families(lowering->arena, graph);
     lowering->nodes = ARENA_NEW(lowering->arena, struct node_state, graph->node_count);
     for (int i = 0; i < graph->input_count; i++) {
         const struct node *node = placer->written[i] = graph->inputs[i].node;
         struct buffer *buffer = new_buffer(lowering->arena, i, node, node->name);
         buffer->read_only = !graph->inputs[i].updated;
-        lowering->nodes[node->id].memory = (struct home){buffer, -1, -1, 0};
+        lowering->nodes[node->id].memory = (struct home){.buffer = buffer, .writer = -1, .overwriter = -1};
     }
     bool ok = true;
     const bool *is_deferred = find_deferred(lowering->arena, graph);
@@ -185,10 +209,8 @@ static const struct program *make_program(struct lowering *lowering)
     for (int i = 0; i < lowering->draft_count; i++)
         for (int j = 0; j < lowering->drafts[i]->root_count; j++) {
             const struct root *root = &lowering->drafts[i]->roots[j];
-            for (int k = 0; k < root->load_count; k++) {
-                struct node_state *state = &lowering->nodes[root->loads[k]->source->id];
-                state->is_loaded |= load_home(lowering, root->loads[k]) == &state->memory;
-            }
+            for (int k = 0; k < root->load_count; k++)
+                load_home(lowering, root->loads[k])->is_loaded = true;
         }
     struct group *groups = ARENA_NEW(lowering->arena, struct group, lowering->draft_count);
     struct program program = {.graph = lowering->graph, .groups = groups};

@@ -10,6 +10,14 @@ double group_points(const struct group *group, uint32_t axes)
     return points;
 }
 
+bool axis_is_constant(const struct axis *axis)
+{
+    bool constant = true;
+    for (int i = 0; i <= axis->segment_count; i++)
+        constant &= extent_is_constant(axis->cuts[i]);
+    return constant;
+}
+
 uint32_t group_cut_axes(const struct group *group)
 {
     uint32_t cut = 0;

@@ -76,7 +76,8 @@ struct group {
     int axis_count, stage_count, keep_count, after_count;
     const struct axis *axes;
     uint32_t parallel, reduced;
-    int element_bytes; /* of the widest data that it computes with, which sets the lanes of a vector */
+    bool reads_own_stores; /* it updates a tensor in place */
+    int element_bytes;     /* of the widest data that it computes with, which sets the lanes of a vector */
     const struct stage *stages;
     const struct keep *keeps;
     const int *after; /* the groups that must finish first, all earlier in the list */
@@ -95,6 +96,9 @@ static inline bool reduction_has_position(enum reduction reduction)
 
 /* The points in these axes at the tuned sizes, counting an empty axis as 1. */
 double group_points(const struct group *group, uint32_t axes);
+
+/* Whether its extent and cuts are free of named sizes. */
+bool axis_is_constant(const struct axis *axis);
 
 /* The axes with more than one segment. */
 uint32_t group_cut_axes(const struct group *group);

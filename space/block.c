@@ -44,11 +44,8 @@ int block_vectors(const struct block *block, int lanes)
 
 bool block_spans(const struct block *block, const struct group *group, int axis)
 {
-    struct extent extent = group->axes[axis].extent;
-    bool constant = true;
-    for (int i = 0; i <= group->axes[axis].segment_count; i++)
-        constant &= extent_is_constant(group->axes[axis].cuts[i]);
-    return constant && !(block->lanes & axis_bit(axis)) && block->size[axis] >= extent.constant;
+    const struct axis *along = &group->axes[axis];
+    return !(block->lanes & axis_bit(axis)) && block->size[axis] >= along->tuned && axis_is_constant(along);
 }
 
 struct block block_accumulators(const struct block *block, const struct group *group, int lanes, int accumulators)
@@ -105,8 +102,8 @@ bool block_parse(const char *text, const struct group *group, struct block *bloc
         if (size > MOST_BLOCK_POINTS / block_points(block, UINT32_MAX))
             return error_set(error, ERROR_INPUT, "a block has at most %d points", MOST_BLOCK_POINTS);
         block->size[axis] = (int)size;
-        if (*end == 'v' && end++ && size > 1)
-            block->lanes |= axis_bit(axis);
+        block->lanes |= *end == 'v' && size > 1 ? axis_bit(axis) : 0;
+        end += *end == 'v';
         if (*end != '+')
             return !*end || error_set(error, ERROR_INPUT, "expected '+' or the end of the block before '%s'", end);
         part = end + 1;

@@ -1,5 +1,6 @@
 /* Derives blocks from a group's accesses. Every kind below is tried wherever its axes exist, and the estimate then
  * keeps the promising ones. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,9 +8,11 @@
 #include "space/traits.h"
 
 enum {
-    SHORT_AXIS = 32,    /* up to this long, an axis may be taken whole into the block */
-    MOST_VECTORS = 64,  /* in a block of the space */
-    CODE_BUDGET = 1200, /* instructions in a block of more than one vector, which bounds the time to compile it */
+    SHORT_AXIS = 32,   /* up to this long, an axis may be taken whole into the block */
+    MOST_VECTORS = 64, /* in a block of the space */
+    CODE_BUDGET = 256, /* instructions in a block, which bounds the time to compile it; a small workload's, and */
+    POINTS_PER_INSTRUCTION = 2048, /* more for a large one, whose trials take longer anyway */
+    MOST_CODE = 1024,
     MOST_CANDIDATES = 24,
     HOPELESS = 4 /* times the best estimate */
 };
@@ -41,23 +44,33 @@ static double code_size(const struct lister *lister, const struct block *block, 
     double size = vectors * (lister->traits->cost + lister->traits->stream_count);
     FOR_AXES (axis, lister->traits->all) {
         const struct axis *along = &lister->group->axes[axis];
-        if (block->size[axis] > 1 && (!extent_is_constant(along->extent) || along->tuned % block->size[axis]))
-            size *= 1.4;
+        int unit = block->lanes & axis_bit(axis) ? (int)int_min(lister->lanes, block->size[axis]) : 1;
+        int64_t tail = axis_is_constant(along) ? along->tuned % block->size[axis] : 2 * (block->size[axis] > 1);
+        if (along->tuned != tail)
+            size *= 1 + (double)int_round_up(tail, unit) / block->size[axis];
         if (!block_spans(block, lister->group, axis))
             size *= (double)int_min(along->segment_count, 8);
     }
     return size;
 }
 
-static void offer(struct lister *lister, struct block block)
+/* A block that `is_needed` has no smaller form, and gets the largest budget. */
+static void offer_sized(struct lister *lister, struct block block, bool is_needed)
 {
     int vectors = block_vectors(&block, block_lanes(&block, lister->group, target_vector_bits(lister->traits->target)));
-    if (vectors > MOST_VECTORS || (vectors > 1 && code_size(lister, &block, vectors) > CODE_BUDGET))
+    double budget = fmin(CODE_BUDGET + lister->traits->points / POINTS_PER_INSTRUCTION, MOST_CODE);
+    if (vectors > MOST_VECTORS
+        || (vectors > 1 && code_size(lister, &block, vectors) > (is_needed ? MOST_CODE : budget)))
         return;
     for (int i = 0; i < lister->count; i++)
         if (memcmp(&lister->candidates[i].block, &block, sizeof block) == 0)
             return;
     ARENA_PUSH(lister->arena, lister->candidates, lister->count, estimate_block(lister->traits, block));
+}
+
+static void offer(struct lister *lister, struct block block)
+{
+    offer_sized(lister, block, false);
 }
 
 static int axis_before(uint32_t axes, int axis)
@@ -81,7 +94,8 @@ static void offer_rows(struct lister *lister, int axis, int vectors)
     }
     FOR_AXES (other, lister->traits->contiguous & ~axis_bit(axis))
         for (int size = (int)int_max(16 / group->element_bytes, 2); size <= 64 / group->element_bytes; size *= 2)
-            offer(lister, with(lister, row, other, size, false));
+            offer_sized(lister, with(lister, row, other, size, false),
+                        vectors == 1 && size * group->element_bytes <= 16);
 }
 
 /* A short axis fills vectors together with a longer one: flat in memory order, or with each of its points a vector. */
@@ -91,10 +105,14 @@ static void offer_short(struct lister *lister, int axis, int longer)
     int rows = lister->lanes / (int)int_min(length & -length, lister->lanes);
     for (int vectors = 1; vectors <= 8; vectors *= 2) {
         if (longer < axis && lister->group->axes[axis].segment_count == 1)
-            offer(lister, with(lister, with(lister, block_of_one(), axis, length, true), longer, rows * vectors, true));
+            offer_sized(lister,
+                        with(lister, with(lister, block_of_one(), axis, length, true), longer, rows * vectors, true),
+                        vectors == 1);
         if (vectors <= 4)
-            offer(lister, with(lister, with(lister, block_of_one(), axis, length, false), longer,
-                               lister->lanes * vectors, true));
+            offer_sized(
+                lister,
+                with(lister, with(lister, block_of_one(), axis, length, false), longer, lister->lanes * vectors, true),
+                vectors == 1);
     }
 }
 

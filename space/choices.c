@@ -181,14 +181,14 @@ static void add_buffer_choices(struct chooser *chooser)
         add_value(chooser, "whole");
         add_choice(chooser, CHOICE_BUFFERS, arena_format(chooser->arena, "keep.%s", keep->value->source->name));
     }
-    if (traits->stored_bytes >= LEAST_STREAMED_BYTES) {
+    if (traits->stored_bytes >= LEAST_STREAMED_BYTES && !group->reads_own_stores) {
         add_value(chooser, "plain");
         add_value(chooser, "aligned");
         if (traits->target->arch == ARCH_X86_64)
             add_value(chooser, "stream");
     }
     add_choice(chooser, CHOICE_BUFFERS, "store");
-    for (int bytes = 0; bytes <= 4096 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : 256)
+    for (int bytes = 0; bytes <= 16384 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : 256)
         add_number(chooser, bytes);
     add_choice(chooser, CHOICE_BUFFERS, "prefetch");
 }

@@ -135,7 +135,7 @@ void choose_default(const struct traits *traits, const struct candidate *candida
     else
         choose_tiles(traits, schedule);
     choose_threads(traits, candidate->cycles, schedule);
-    bool is_sequential = __builtin_popcount(traits->contiguous) == 1 && !traits->updates_in_place;
+    bool is_sequential = __builtin_popcount(traits->contiguous) == 1 && !group->reads_own_stores;
     if (traits->stored_bytes >= STREAMED_BYTES && is_sequential && traits->target->arch == ARCH_X86_64)
         schedule->store = STORE_STREAM;
 }

@@ -40,10 +40,10 @@ struct schedule {
 struct schedule *schedule_create(struct arena *arena, const struct program *program, const struct target *target);
 
 /* Sets one choice of a group, such as "tile.a0" to "64". */
-bool schedule_set(struct schedule *schedule, int group, const char *choice, const char *value, struct error *error);
+bool schedule_set(struct schedule *schedule, int index, const char *choice, const char *value, struct error *error);
 
 /* The text of one choice's value. */
-const char *schedule_get(struct arena *arena, const struct schedule *schedule, int group, const char *choice);
+const char *schedule_get(struct arena *arena, const struct schedule *schedule, int index, const char *choice);
 
 /* Returns NULL with `error` set at the first mistake. With no `error`, it skips mistakes. */
 struct schedule *schedule_parse(struct arena *arena, const struct program *program, const struct target *target,

@@ -45,7 +45,7 @@ bool space_next(const struct space *space, int *point);
 void space_sample(const struct space *space, struct random *random, int *point);
 
 /* Moves one choice to another value, more likely a similar one. Does nothing if it has only one. */
-void space_mutate(const struct space *space, struct random *random, int choice, int *point);
+void space_mutate(const struct space *space, struct random *random, int index, int *point);
 
 /* The schedule's text. */
 const char *space_text(struct arena *arena, const struct space *space, const int *point);

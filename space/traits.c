@@ -123,7 +123,7 @@ static void weigh_streams(struct traits *traits)
         double points = group_points(traits->group, stream->access.index->axes);
         traits->bytes += is_repeated(traits, i) ? 0 : points * stream->bytes;
         traits->stored_bytes += stream->is_store ? points * stream->bytes : 0;
-        traits->updates_in_place |= stream->is_store && is_repeated(traits, i);
+
         FOR_AXES (axis, traits->all)
             if (llabs(stream_stride(stream, axis)) == 1
                 && (stream->is_operand || points * SMALL_STREAM > traits->points))

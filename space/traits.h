@@ -29,7 +29,6 @@ struct traits {
     int longest_cost; /* of one operation */
     int reducer_count;
     int step_latency; /* cycles from one step of an accumulator to the next */
-    bool updates_in_place;
 };
 
 struct traits traits_of(struct arena *arena, const struct group *group, const struct target *target);

@@ -57,7 +57,8 @@ int cursor_first_alike(const struct cursor *cursor, int vector, uint32_t axes);
 int cursor_lanes(const struct cursor *cursor, uint32_t axes);
 
 #define FOR_VECTORS(vector, cursor) \
-    for (int vector = cursor_next_vector(cursor, 0); (vector) >= 0; (vector) = cursor_next_vector(cursor, (vector) + 1))
+    for (int(vector) = cursor_next_vector(cursor, 0); (vector) >= 0; \
+         (vector) = cursor_next_vector(cursor, (vector) + 1))
 
 /* The first vector in use from this one on, or -1. */
 int cursor_next_vector(const struct cursor *cursor, int vector);

@@ -168,7 +168,7 @@ struct nest {
     uint32_t axes;
     int inner;                    /* the axis to loop over last, or -1 */
     const int64_t *tile_sizes;    /* of the emitter's current tiles */
-    const struct access *aligned; /* a store to peel the innermost loop for, or NULL */
+    const struct access *aligned; /* a store to align, if points may be done twice; else NULL */
     bool prefetches;
     ir_value *carried;
     int carried_count;
@@ -198,7 +198,7 @@ void reducers_step(struct emitter *emitter, struct cursor *cursor, const struct 
 /* fold.c: merges the accumulators of each parallel point. Returns a tally for each vector of the finals' layout. */
 struct tally *reducer_fold(struct emitter *emitter, const struct cursor *cursor, const struct reducer *reducer,
                            struct tally *accumulators);
-struct tally *reducer_accumulators(struct emitter *emitter, const struct stage *stage, int reducer,
+struct tally *reducer_accumulators(struct emitter *emitter, const struct stage *stage, int index,
                                    const ir_value *state);
 
 /* keep.c */

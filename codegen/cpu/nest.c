@@ -3,7 +3,7 @@
 
 enum {
     LINE_BYTES = 64,
-    LEAST_PEELED_BLOCKS = 4,
+    LEAST_SHIFTED_BLOCKS = 4,
     MANY_LANES = 16, /* from here, a tail goes through quarter vectors before single points */
 };
 
@@ -44,53 +44,85 @@ static int list_sizes(const struct layout *layout, int axis, int *sizes)
     return count;
 }
 
-/* The bytes that the aligned store moves with a step along the axis, if peeling can align it; else 0. Peeling moves
- * the blocks, so not where a buffer's layout or another stage counts on their places. */
-static int64_t peeled_stride(const struct level *level, int axis)
+/* The bytes that the aligned store moves with a step along the axis, if moving the blocks can align it; else 0. They
+ * can't move where a buffer's layout or another stage counts on their places. */
+static int64_t aligned_stride(const struct level *level, int axis)
 {
     const struct emitter *emitter = level->emitter;
     const struct access *store = level->nest->aligned;
-    const struct axis *along = &emitter->group->axes[axis];
-    int size = level->cursor.layout->block.size[axis];
-    if (!store || level->depth + 1 < level->count || emitter->has_panels || along->tuned < LEAST_PEELED_BLOCKS * size
-        || (along->segment_count > 1 && emitter->group->stage_count > 1))
+    if (!store || level->depth + 1 < level->count || emitter->has_panels
+        || (emitter->tile[axis] && emitter->group->stage_count > 1))
         return 0;
     struct extent stride = affine_coefficient(store->index, axis);
-    int64_t bytes = stride.constant * dtype_bytes(store->buffer->type);
-    return extent_is_constant(stride) && size > 1 && bytes > 0 && bytes < LINE_BYTES && LINE_BYTES % bytes == 0 ? bytes
-                                                                                                                : 0;
+    int64_t bytes = stride.constant * dtype_bytes(store->buffer->type),
+            step = bytes * level->cursor.layout->block.size[axis];
+    bool divides = bytes > 0 && step > bytes && step % int_min(int_power_above(step), LINE_BYTES) == 0;
+    return extent_is_constant(stride) && divides && bytes < LINE_BYTES && bytes == int_power_above(bytes) ? bytes : 0;
 }
 
-/* Does the points before the aligned store's first cache line, and returns where that is. */
-static ir_value emit_head(struct level *level, int axis, ir_value start, ir_value end, const struct loop_body *body)
+struct shifted {
+    struct level *level;
+    ir_value shift, first, last;
+};
+
+static void enter_shifted(void *context, ir_value origin, int size)
+{
+    const struct shifted *shifted = context;
+    struct ir *ir = shifted->level->emitter->ir;
+    origin = ir_binary(ir, IR_MAX, ir_binary(ir, IR_SUBTRACT, origin, shifted->shift), shifted->first);
+    enter_block(shifted->level, ir_binary(ir, IR_MIN, origin, shifted->last), size);
+}
+
+/* Moves all blocks back until their stores are aligned. The first and last are then pushed inside the segment, which
+ * has room for one at least, and overlap their neighbours. That takes one loop, where peeling would take several. */
+static void emit_shifted(struct level *level, int axis, ir_value start, ir_value end, struct loop_body body)
 {
     struct emitter *emitter = level->emitter;
     struct ir *ir = emitter->ir;
     struct cursor at_start = level->cursor;
     at_start.origin[axis] = start;
+    int size = at_start.layout->block.size[axis];
+    int64_t stride = aligned_stride(level, axis);
     ir_value address = ir_bitcast(ir, place_of_access(emitter, &at_start, *level->nest->aligned).base, IR_INDEX);
-    ir_value gap = ir_binary(ir, IR_AND, ir_unary(ir, IR_NEGATE, address), ir_index(ir, LINE_BYTES - 1));
-    ir_value points = ir_binary(ir, IR_DIVIDE, gap, ir_index(ir, peeled_stride(level, axis)));
-    ir_value aligned = ir_binary(ir, IR_MIN, emit_add(emitter, start, points), end);
-    int sizes[MOST_LOOP_LEVELS], count = list_sizes(level->cursor.layout, axis, sizes);
-    int small = count > 2 && sizes[count - 2] < level->cursor.layout->lanes ? 2 : 1;
-    loops_variable(emitter->loops, start, aligned, sizes + count - small, small, body);
-    return aligned;
+    ir_value excess = ir_binary(ir, IR_AND, address, ir_index(ir, int_min(stride * size, LINE_BYTES) - 1));
+    struct shifted shifted = {level,
+                              ir_binary(ir, IR_SHIFT_RIGHT, excess, ir_index(ir, __builtin_ctzll((uint64_t)stride))),
+                              start, emit_add(emitter, end, ir_index(ir, -size))};
+    end = emit_add(emitter, end, shifted.shift);
+    if (emitter->tile[axis]) {
+        int64_t tile = level->nest->tile_sizes[axis];
+        ir_value first = emit_times(emitter, emitter->tile[axis], tile),
+                 next = emit_add(emitter, first, ir_index(ir, tile));
+        ir_value is_last = ir_binary(ir, IR_LESS_EQUAL, emit_extent(emitter, emitter->group->axes[axis].extent), next);
+        ir_value skipped = ir_binary(ir, IR_MAX, ir_binary(ir, IR_SUBTRACT, first, start), ir_index(ir, 0));
+        start = emit_add(emitter, start, emit_times(emitter, emit_ceil_div(emitter, skipped, size), size));
+        end = ir_select(ir, is_last, end, ir_binary(ir, IR_MIN, end, next));
+    }
+    body.emit = enter_shifted;
+    body.context = &shifted;
+    loops_variable(emitter->loops, start, emit_add(emitter, end, ir_index(ir, size - 1)), &size, 1, &body);
 }
 
 static void emit_variable(struct level *level, int axis, ir_value start, ir_value end, const struct loop_body *body)
 {
     struct emitter *emitter = level->emitter;
+    struct ir *ir = emitter->ir;
+    int sizes[MOST_LOOP_LEVELS], count = list_sizes(level->cursor.layout, axis, sizes);
+    bool shifts = aligned_stride(level, axis);
+    if (shifts) {
+        ir_if_begin(ir, ir_binary(ir, IR_LESS_EQUAL, emit_add(emitter, start, ir_index(ir, sizes[0])), end), NULL, 0);
+        emit_shifted(level, axis, start, end, *body);
+        ir_else(ir, NULL);
+    }
     if (emitter->tile[axis]) {
         int64_t size = level->nest->tile_sizes[axis];
         ir_value first = emit_times(emitter, emitter->tile[axis], size);
-        start = ir_binary(emitter->ir, IR_MAX, start, first);
-        end = ir_binary(emitter->ir, IR_MIN, end, emit_add(emitter, first, ir_index(emitter->ir, size)));
+        start = ir_binary(ir, IR_MAX, start, first);
+        end = ir_binary(ir, IR_MIN, end, emit_add(emitter, first, ir_index(ir, size)));
     }
-    if (peeled_stride(level, axis))
-        start = emit_head(level, axis, start, end, body);
-    int sizes[MOST_LOOP_LEVELS], count = list_sizes(level->cursor.layout, axis, sizes);
-    loops_variable(emitter->loops, start, end, sizes, count, body);
+    loops_variable(emitter->loops, start, end, sizes + shifts, count - shifts, body);
+    if (shifts)
+        ir_if_end(ir, NULL);
 }
 
 static void emit_table(struct level *level, int axis, const struct loop_body *body)
@@ -109,31 +141,24 @@ static void emit_table(struct level *level, int axis, const struct loop_body *bo
     ir_loop_end(ir, body->carried, NULL);
 }
 
-static bool has_constant_cuts(const struct axis *axis)
-{
-    bool constant = true;
-    for (int i = 0; i <= axis->segment_count; i++)
-        constant &= extent_is_constant(axis->cuts[i]);
-    return constant;
-}
-
 static void emit_segments(struct level *level, int axis, const struct loop_body *body)
 {
     struct emitter *emitter = level->emitter;
     const struct axis *along = &emitter->group->axes[axis];
-    bool is_fixed = has_constant_cuts(along) && !peeled_stride(level, axis);
-    int64_t tile = emitter->tile[axis] ? level->nest->tile_sizes[axis] : 0;
+    int64_t tile = emitter->tile[axis] ? level->nest->tile_sizes[axis] : 0,
+            size = level->cursor.layout->block.size[axis];
+    bool is_fixed = axis_is_constant(along);
     for (int i = 0; i < along->segment_count; i++) {
+        ir_value start = emit_extent(emitter, along->cuts[i]), end = emit_extent(emitter, along->cuts[i + 1]);
+        struct fixed_range range = {along->cuts[i].constant, along->cuts[i + 1].constant, size, tile,
+                                    tile ? int_ceil_div(along->extent.constant, tile) : 0};
         level->cursor.segment[axis] = i;
-        if (is_fixed) {
-            struct fixed_range range = {along->cuts[i].constant, along->cuts[i + 1].constant,
-                                        level->cursor.layout->block.size[axis], tile,
-                                        tile ? int_ceil_div(along->extent.constant, tile) : 0};
+        if (!is_fixed)
+            emit_variable(level, axis, start, end, body);
+        else if (range.end - range.start >= LEAST_SHIFTED_BLOCKS * size && aligned_stride(level, axis))
+            emit_shifted(level, axis, start, end, *body);
+        else
             loops_fixed(emitter->loops, range, emitter->tile[axis], body);
-        } else {
-            ir_value start = emit_extent(emitter, along->cuts[i]);
-            emit_variable(level, axis, start, emit_extent(emitter, along->cuts[i + 1]), body);
-        }
     }
 }
 

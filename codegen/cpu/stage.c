@@ -245,9 +245,8 @@ void stage_emit_points(struct emitter *emitter, const struct stage_job *job, ir_
         emit_nest(emitter, &emitter->layout, job, (struct nest){.axes = group->parallel, .body = reduce_block});
     } else if (stage->store_count || stage->crosswise_count) {
         struct nest nest = {.axes = group->parallel | group->reduced, .prefetches = true, .body = map_block};
-        /* Peeling depends on addresses, and would make the order of a sum depend on them too. */
-        bool peels = emitter->schedule->store != STORE_PLAIN && !stage->crosswise_count;
-        nest.aligned = peels ? &stage->stores[0].access : NULL;
+        bool is_idempotent = !stage->crosswise_count && !group->reads_own_stores;
+        nest.aligned = is_idempotent && emitter->schedule->store != STORE_PLAIN ? &stage->stores[0].access : NULL;
         emit_nest(emitter, &emitter->layout, job, nest);
     }
     pack_operands(emitter, job, false);

@@ -19,7 +19,7 @@ struct tiling tiling_plan(const struct group *group, const struct group_schedule
                           const struct layout *accumulators);
 
 /* Where the keep's value lives, given that a split reduction puts its stages in different phases. */
-enum placement tiling_placement(const struct group *group, const struct group_schedule *schedule, int parts, int keep);
+enum placement tiling_placement(const struct group *group, const struct group_schedule *schedule, int parts, int index);
 
 /* The axes that a keep's buffer spans. */
 uint32_t keep_axes(const struct group *group, const struct keep *keep);

@@ -1,0 +1,165 @@
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "ops/workload.h"
+#include "space/space.h"
+
+static const struct target AVX2 = {ARCH_X86_64, LEVEL_X86_V3, "x86-64-v3", 4};
+static struct arena *arena;
+static struct error error;
+
+static void set_up(void)
+{
+    arena = arena_create();
+}
+
+static void tear_down(void)
+{
+    arena_destroy(arena);
+}
+
+TestSuite(space, .init = set_up, .fini = tear_down);
+
+static const struct space *space_on(const struct target *target, const char *expr, const char *inputs)
+{
+    const struct graph *graph = graph_parse(arena, expr, inputs, NULL, &error);
+    const struct program *program = graph ? lower_graph(arena, graph, &error) : NULL;
+    cr_assert_not_null(program, "%s", error.message);
+    return space_create(arena, program, target);
+}
+
+static const char *default_of(const struct space *space)
+{
+    return space_text(arena, space, space->default_point);
+}
+
+static const struct choice *find_choice(const struct space *space, const char *name)
+{
+    for (int i = 0; i < space->choice_count; i++)
+        if (strcmp(space->choices[i].name, name) == 0)
+            return &space->choices[i];
+    return NULL;
+}
+
+static bool offers(const struct space *space, const char *name, const char *value)
+{
+    const struct choice *choice = find_choice(space, name);
+    for (int i = 0; choice && i < choice->value_count; i++)
+        if (strcmp(choice->values[i], value) == 0)
+            return true;
+    return false;
+}
+
+Test(space, lists_as_many_points_as_it_counts)
+{
+    const struct space *space = space_on(&AVX2, "abs(x)", "x=2000");
+    int *point = ARENA_NEW(arena, int, space->choice_count), count = 1;
+    while (space_next(space, point))
+        count++;
+    cr_expect_gt(count, 10);
+    cr_expect_eq(count, (int)space_size(space));
+}
+
+Test(space, every_point_parses_back_to_its_own_text)
+{
+    const struct space *space = space_on(&AVX2, "softmax(a @ b), sum(a, axis=0)", "a=130x70 b=70x300");
+    int *point = ARENA_NEW(arena, int, space->choice_count), *found = ARENA_NEW(arena, int, space->choice_count);
+    struct random random = {1};
+    for (int i = 0; i < 200; i++) {
+        space_sample(space, &random, point);
+        const char *text = space_text(arena, space, point), *again = space_validate(arena, space, text, &error);
+        cr_assert_not_null(again, "%s", error.message);
+        cr_assert_str_eq(again, text);
+        space_nearest(space, text, found);
+        cr_assert_str_eq(space_text(arena, space, found), text);
+    }
+}
+
+Test(space, a_mutation_moves_just_its_choice)
+{
+    const struct space *space = space_on(&AVX2, "softmax(x)", "x=64x400");
+    struct random random = {1};
+    for (int index = 0; index < space->choice_count; index++) {
+        int *point = arena_copy(arena, space->default_point, (size_t)space->choice_count, sizeof *point);
+        space_mutate(space, &random, index, point);
+        for (int i = 0; i < space->choice_count; i++)
+            cr_assert_eq(point[i] != space->default_point[i], i == index);
+    }
+}
+
+Test(space, leaves_out_choices_that_cannot_matter)
+{
+    cr_expect_eq(space_on(&AVX2, "x + 1", "x=()")->choice_count, 0);
+    cr_expect_null(find_choice(space_on(&AVX2, "abs(x)", "x=100000"), "out0.accumulators"));
+    cr_expect_null(find_choice(space_on(&AVX2, "sum(x)", "x=100000"), "v0.store"));
+    struct target single = AVX2;
+    single.threads = 1;
+    cr_expect_null(find_choice(space_on(&single, "abs(x)", "x=100000"), "out0.threads"));
+}
+
+Test(space, derives_blocks_from_the_accesses)
+{
+    cr_expect(offers(space_on(&AVX2, "x.T", "x=512x512"), "out0.block", "a0:8+a1:8v"));
+    cr_expect(offers(space_on(&AVX2, "argmax(x, axis=1)", "x=4096x21"), "v0.block", "a0:8v+a1:21"));
+    cr_expect(offers(space_on(&AVX2, "x * y", "x=4096x3 y=4096x1"), "out0.block", "a0:8v+a1:3v"));
+    cr_expect(offers(space_on(&AVX2, "a @ b", "a=240x240 b=240x240"), "v0.block", "a0:6+a1:16v"));
+    const struct target wide = {ARCH_X86_64, LEVEL_X86_V4, "x86-64-v4", 4};
+    cr_expect(offers(space_on(&wide, "a @ b", "a=768x768 b=768x768"), "v0.block", "a0:6+a1:64v"));
+}
+
+Test(space, the_default_uses_threads_only_for_enough_work)
+{
+    cr_expect_null(strstr(default_of(space_on(&AVX2, "abs(x)", "x=1000")), "threads"));
+    cr_expect_not_null(strstr(default_of(space_on(&AVX2, "sum(x)", "x=10000000")), "threads=4 split=4"));
+}
+
+static void expect_refusal(const char *text, const char *wanted)
+{
+    cr_expect_null(space_validate(arena, space_on(&AVX2, "softmax(x)", "x=64x400"), text, &error), "%s", text);
+    cr_expect(error.kind == ERROR_INPUT && strstr(error.message, wanted), "%s", error.message);
+}
+
+Test(space, says_what_is_wrong_with_a_typed_schedule)
+{
+    expect_refusal("v9: block=1", "'v9:': this workload has no group of that name");
+    expect_refusal("block=a2:8v", "v0 has no axis 'a2'; it has a0 a1");
+    expect_refusal("block=a1:8x", "before 'x'");
+    expect_refusal("block=a1:8+a1:2", "distinct axes");
+    expect_refusal("block=a0:1000+a1:1000", "at most 8192 points");
+    expect_refusal("block=a0:64+a1:64", "takes 4096 vectors");
+    expect_refusal("thraeds=2", "did you mean 'threads'");
+    expect_refusal("threads=5", "from 1 to 4");
+    expect_refusal("width=192", "power of two");
+    expect_refusal("tile.a0=-1", "expected a number");
+    expect_refusal("inner=a1", "a1 is reduced");
+    expect_refusal("keep.x0=tile", "no use for a buffer of x0");
+    expect_refusal("store=fast", "plain, aligned or stream");
+    expect_refusal("fast", "expected GROUP: or CHOICE=VALUE");
+}
+
+Test(space, fits_a_foreign_schedule_and_says_what_changed)
+{
+    const struct space *space = space_on(&AVX2, "sum(x, axis=1)", "x=512x1024");
+    const char *changes, *valid = "v0: block=a1:24v width=256 tile.a0=7";
+    cr_expect_str_eq(space_fit(arena, space, valid, &changes), valid);
+    cr_expect_str_empty(changes);
+    const char *fitted = space_fit(arena, space, "v0: block=a1:64v width=256 accumulators=4 threads=64", &changes);
+    cr_expect_str_eq(fitted, "v0: block=a1:64v width=256 accumulators=4 threads=4");
+    cr_expect_str_eq(changes, "v0.threads from 64 to 4");
+    cr_expect_str_eq(space_fit(arena, space, "out3: block=a7:8v", &changes), default_of(space));
+    cr_expect_str_eq(changes, "the default for v0");
+}
+
+Test(space, narrows_a_choice)
+{
+    const struct space *space = space_on(&AVX2, "sum(x, axis=1)", "x=512x1024");
+    const struct space *narrow = space_narrow(arena, space, "prefetch=64,128", &error);
+    cr_assert_not_null(narrow, "%s", error.message);
+    cr_expect_eq(find_choice(narrow, "v0.prefetch")->value_count, 2);
+    cr_expect_not_null(strstr(default_of(narrow), "prefetch=64"));
+    cr_expect_null(space_narrow(arena, space, "prefech=64", &error));
+    cr_expect_not_null(strstr(error.message, "did you mean 'prefetch'"));
+    cr_expect_null(space_narrow(arena, space, "threads=9", &error));
+    cr_expect_not_null(strstr(error.message, "--fix v0.threads=9"));
+}
