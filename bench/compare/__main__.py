@@ -20,7 +20,8 @@ PACKAGES = {
     "tuners": {
         "numpy": "numpy>=2",
         "halide": "halide>=21",
-        "tvm": "apache-tvm>=0.27",
+        "tvm_ffi": "apache-tvm-ffi==0.1.14.post1",  # this TVM accepts 0.1.16 too, but crashes with it
+        "tvm": "apache-tvm==0.27.0.post1",
         "xgboost": "xgboost-cpu",
         "psutil": "psutil",
         "cloudpickle": "cloudpickle",
@@ -77,5 +78,7 @@ try:
     main()
 except BenchError as error:
     sys.exit(f"bench: {error}")
+except ModuleNotFoundError as error:
+    sys.exit(f"bench: {error.name} is needed, and could not be installed; pip's reason is above")
 except KeyboardInterrupt:
     sys.exit(130)

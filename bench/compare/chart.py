@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 WIDTH, ROW, GROUP_GAP, TOP, BOTTOM = 720, 17, 10, 74, 28
-NAME_LEFT, PLOT_LEFT, PLOT_RIGHT, VALUE_RIGHT = 70, 225, 590, 640
+NAME_LEFT, PLOT_LEFT, PLOT_RIGHT, VALUE_RIGHT = 76, 230, 590, 640
 GAIN, LOSS, INK, FAINT, GRID = "#4c8fd6", "#e07b39", "#1f2328", "#656d76", "#e1e4e8"
 
 

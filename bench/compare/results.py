@@ -32,7 +32,7 @@ class Settings:
 def output_of(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        reason = done.stderr.strip().rpartition("\n")[2]
+        reason = "a crash" if done.returncode < 0 else done.stderr.strip().rpartition("\n")[2]
         raise BenchError(f"{Path(command[0]).name} ended with status {done.returncode}: {reason}")
     return done.stdout
 

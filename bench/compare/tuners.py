@@ -28,11 +28,15 @@ NAMES = [
     "matmul/square",
 ]
 NEAR = 1.05  # a search has as good as finished once it is within this factor of its final result
-VECTOR_BITS = {r"zmm\d": 512, r"ymm\d": 256, r"(add|mul|shuf)\d*p[sd]\s.*xmm\d|\bv\d+\.(4s|2d|16b)": 128}
+VECTOR_BITS = {r"zmm\d": 512, r"ymm\d": 256, r"(add|mul|mov[au]|shuf)\d*p[sd]\s.*xmm\d|\bv\d+\.(4s|2d|16b)": 128}
+LEAST_VECTOR_LINES = 4  # scalar code may use a wide register once or twice, to fill in a structure
 
 
 def vector_bits(assembly: str) -> int:
-    return next((bits for pattern, bits in VECTOR_BITS.items() if re.search(pattern, assembly)), 0)
+    for pattern, bits in VECTOR_BITS.items():
+        if len(re.findall(f"(?:{pattern}).*", assembly)) >= LEAST_VECTOR_LINES:
+            return bits
+    return 0
 
 
 def describe(search: Json, assembly: str) -> Json:

@@ -6,10 +6,12 @@ Halide lists axes innermost first, which is the reverse of NumPy's order."""
 
 import ctypes
 import json
+import math
 import shutil
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,12 @@ from .workloads import BY_NAME, Workload
 
 AUTOSCHEDULERS = ("Adams2019", "Mullapudi2016", "Li2018")  # all that it has for CPUs
 
-i, j, k, n = (hl.Var(name) for name in "ijkn")
+LANES = hl.get_host_target().natural_vector_size(hl.Float(32))
+
+# Halide sees tensors of higher rank as matrices, whose rows are these many axes. More loops would only slow its search.
+ROW_AXES = {"core/sum-sqrt-exp": 1, "model/softmax-attention": 3}
+
+i, j = hl.Var("i"), hl.Var("j")
 
 
 def stage(axes: list[Any], value: Any) -> Any:
@@ -43,36 +50,34 @@ def concat(shape: tuple[int, ...], x0: Any, x1: Any) -> Any:
     return stage([i, j], hl.select(i < shape[1], x0[hl.min(i, shape[1] - 1), j], x1[0, j]))
 
 
+def row_sums(length: int, term: Callable[[Any], Any]) -> Any:
+    """In lanes and then across them. That is rfactor, which most of the autoschedulers can't apply themselves."""
+    steps, lanes = hl.RDom([(0, length // LANES)]), hl.RDom([(0, LANES)])
+    return total([j], total([i, j], term(steps.x * LANES + i))[lanes.x, j])
+
+
+def row_maxima(length: int, x: Any) -> Any:
+    steps, lanes = hl.RDom([(0, length // LANES)]), hl.RDom([(0, LANES)])
+    peaks = stage([i, j], hl.Float(32).min())
+    peaks[i, j] = hl.max(peaks[i, j], x[steps.x * LANES + i, j])
+    return stage([j], hl.maximum(peaks[lanes.x, j]))
+
+
 def sum_sqrt_exp(shape: tuple[int, ...], x: Any) -> Any:
-    """The innermost axis is summed last, so that there is a pure, contiguous axis to vectorize."""
-    outer, inner = hl.RDom([(0, shape[2]), (0, shape[1])]), hl.RDom([(0, shape[3])])
-    lanes = total([i, n], hl.sqrt(hl.exp(x[i, outer.x, outer.y, n])))
-    return stage([i, j, k, n], total([n], lanes[inner.x, n])[n])
-
-
-def along_rows(length: int, axes: list[Any], term: Callable[[Any], Any], *, largest: bool = False) -> Any:
-    """Reduces the innermost axis, in lanes and then across them: rfactor, which most autoschedulers can't apply."""
-    width = hl.get_host_target().natural_vector_size(hl.Float(32))
-    steps, across = hl.RDom([(0, length // width)]), hl.RDom([(0, width)])
-    if not largest:
-        return total(axes, total([i, *axes], term(steps.x * width + i))[[across.x, *axes]])
-    lanes = stage([i, *axes], hl.Float(32).min())
-    lanes[[i, *axes]] = hl.max(lanes[[i, *axes]], term(steps.x * width + i))
-    return stage(axes, hl.maximum(lanes[[across.x, *axes]]))
+    return stage([i, j], row_sums(shape[1], lambda at: hl.sqrt(hl.exp(x[at, j])))[j])
 
 
 def softmax(shape: tuple[int, ...], x: Any) -> Any:
-    peak = along_rows(shape[-1], [j, k, n], lambda at: x[at, j, k, n], largest=True)
-    powers = stage([i, j, k, n], hl.exp(x[i, j, k, n] - peak[j, k, n]))
-    scale = stage([j, k, n], 1 / along_rows(shape[-1], [j, k, n], lambda at: powers[at, j, k, n])[j, k, n])
-    return stage([i, j, k, n], powers[i, j, k, n] * scale[j, k, n])
+    powers = stage([i, j], hl.exp(x[i, j] - row_maxima(shape[1], x)[j]))
+    scale = stage([j], 1 / row_sums(shape[1], lambda at: powers[at, j])[j])
+    return stage([i, j], powers[i, j] * scale[j])
 
 
 def layernorm(shape: tuple[int, ...], x: Any, g: Any, b: Any) -> Any:
-    mean = stage([j], along_rows(shape[-1], [j], lambda at: x[at, j])[j] / shape[-1])
+    mean = stage([j], row_sums(shape[1], lambda at: x[at, j])[j] / shape[1])
     d = stage([i, j], x[i, j] - mean[j])
-    squares = along_rows(shape[-1], [j], lambda at: d[at, j] * d[at, j])
-    scale = stage([j], 1 / hl.sqrt(squares[j] / shape[-1] + hl.f32(1e-5)))
+    squares = row_sums(shape[1], lambda at: d[at, j] * d[at, j])
+    scale = stage([j], 1 / hl.sqrt(squares[j] / shape[1] + hl.f32(1e-5)))
     return stage([i, j], d[i, j] * scale[j] * g[i] + b[i])
 
 
@@ -97,6 +102,14 @@ DEFINITIONS: dict[str, Callable[..., Any]] = {
     "model/transpose-2d": lambda _shape, x: stage([i, j], x[j, i]),
     "matmul/square": matmul,
 }
+
+
+def as_matrices(problem: Problem) -> Problem:
+    if (axes := ROW_AXES.get(problem.workload.name)) is None:
+        return problem
+    rows = math.prod(problem.workload.shape("x")[:axes])
+    inputs, expected = ([array.reshape(rows, -1) for array in arrays] for arrays in (problem.inputs, problem.expected))
+    return replace(problem, inputs=inputs, expected=expected)
 
 
 def fix_shape(parameter: Any, array: Array) -> None:
@@ -130,7 +143,7 @@ def last_level_cache() -> int:
 
 
 def search(workload: Workload, folder: Path) -> None:
-    problem = pose(workload)
+    problem = as_matrices(pose(workload))
     hl.compile_standalone_runtime(str(folder / "runtime.o"), hl.get_host_target())
     trials: list[tuple[float, float | None]] = []
     times, notes = {}, []
@@ -183,6 +196,7 @@ def as_buffer(array: Array) -> Any:
 
 
 def load(problem: Problem, library: Path) -> Call:
+    problem = as_matrices(problem)
     outputs = problem.blank_outputs()
     call = partial(ctypes.CDLL(str(library)).kernel, *map(as_buffer, problem.fresh_inputs() + outputs))
     status = call()

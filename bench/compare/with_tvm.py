@@ -5,10 +5,10 @@ import importlib
 import json
 import logging
 import os
+import platform
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -24,8 +24,9 @@ from .results import THREADS, BenchError
 from .values import Problem
 from .workloads import BY_NAME, Workload
 
-# Half of TVM's default, so that its cost model gets to steer several batches within minutes on a small machine.
+# TVM's defaults, 64 and 512, suit hours on many cores. In minutes on a few, its cost model would steer hardly a batch.
 BATCH = 32
+POPULATION = 128
 BUILD_TIMEOUT_SECONDS = 120
 
 
@@ -60,12 +61,8 @@ def build(module: Any, target: Any, _parameters: Any = None) -> Any:
     return tvm.tirx.build(module, target=target)
 
 
-class OutOfTime(Exception):
-    """MetaSchedule counts only trials, so this is what ends its search."""
-
-
 def recorder(trials: list[tuple[float, float | None]], began: float, budget: float) -> Any:
-    """A callback that logs each batch, and ends the search after the one in which the budget runs out."""
+    """A callback that logs each batch. MetaSchedule has no time limit, so it also raises to end the search."""
 
     class Recorder(meta_schedule.measure_callback.PyMeasureCallback):  # type: ignore[misc]
         def apply(self, _scheduler: Any, _task: int, _candidates: Any, _builds: Any, runs: Any) -> None:
@@ -74,14 +71,15 @@ def recorder(trials: list[tuple[float, float | None]], began: float, budget: flo
                 seconds = [float(value) for value in run.run_secs or []]
                 trials.append((at, 1e6 * sum(seconds) / len(seconds) if seconds else None))
             if at >= budget:
-                raise OutOfTime
+                raise RuntimeError("out of time")
 
     return derived_object(Recorder)()
 
 
 def warm_up() -> None:
-    """Imports what a search would, before its clock starts. Parsing the GPU's intrinsics would take up to a minute."""
-    sys.modules["tvm.s_tir.tensor_intrin.cuda"] = ModuleType("cuda")
+    """Imports what a search would, before its clock starts. Parsing other machines' intrinsics takes a minute."""
+    for unused in ("cuda", "rocm", "hexagon", "riscv_cpu", "arm_cpu" if platform.machine() == "x86_64" else "x86"):
+        sys.modules[f"tvm.s_tir.tensor_intrin.{unused}"] = ModuleType(unused)
     importlib.import_module("tvm.s_tir.tensor_intrin")
     importlib.import_module("xgboost")
     logging.disable(logging.INFO)
@@ -94,7 +92,7 @@ def search(workload: Workload, folder: Path, budget: float) -> None:
     database = meta_schedule.database.MemoryDatabase()
     trials: list[tuple[float, float | None]] = []
     began = time.perf_counter()
-    with suppress(OutOfTime):
+    try:
         meta_schedule.tune_tir(
             function,
             target,
@@ -104,11 +102,16 @@ def search(workload: Workload, folder: Path, budget: float) -> None:
             builder=meta_schedule.builder.LocalBuilder(
                 max_workers=THREADS, timeout_sec=BUILD_TIMEOUT_SECONDS, f_build=build
             ),
+            strategy=meta_schedule.search_strategy.EvolutionarySearch(population_size=POPULATION),
+            cost_model=meta_schedule.cost_model.XGBModel(num_warmup_samples=BATCH, num_tuning_cores=THREADS),
             database=database,
             measure_callbacks=[*meta_schedule.MeasureCallback.create("default"), recorder(trials, began, budget)],
             num_tuning_cores=THREADS,
             seed=1,
         )
+    except RuntimeError:
+        if not trials or trials[-1][0] < budget:
+            raise
     seconds = time.perf_counter() - began
 
     if all(time_us is None for _, time_us in trials):
