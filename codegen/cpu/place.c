@@ -164,7 +164,8 @@ static int64_t prefetch_distance(const struct emitter *emitter, const struct cur
 
 void place_prefetch(struct emitter *emitter, struct cursor *cursor, const struct place *place)
 {
-    int64_t distance = cursor->moving_axis < 0 ? 0 : prefetch_distance(emitter, cursor, place);
+    int64_t distance =
+        cursor->moving_axis < 0 || !emitter->schedule->prefetch ? 0 : prefetch_distance(emitter, cursor, place);
     if (!distance)
         return;
     int *numbers, count = 0, line = LINE_BYTES / dtype_bytes(place->type);

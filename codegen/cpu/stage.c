@@ -1,5 +1,10 @@
 #include "codegen/cpu/stage.h"
 
+#include "base/integer.h"
+
+/* Enough in a row to hide the loop's own cost. */
+enum { MAP_VECTORS = 4 };
+
 struct accumulation {
     const struct stage_job *job;
     ir_value *state;
@@ -188,6 +193,47 @@ static void emit_nest(struct emitter *emitter, const struct layout *layout, cons
     nest_emit(emitter, &cursor, &nest);
 }
 
+struct run_check {
+    int axis;
+    bool runs;
+};
+
+static bool runs_along(const struct affine *index, int axis)
+{
+    return !(index->axes & axis_bit(axis)) || extent_is(affine_coefficient(index, axis), 1);
+}
+
+static bool check_run(void *context, const struct expr *expr)
+{
+    struct run_check *check = context;
+    check->runs &= expr->kind != EXPR_LOAD || runs_along(expr->access.index, check->axis);
+    return true;
+}
+
+/* Rows share a block so that their accumulators fold together. A stage that has none takes its rows one at a time, with
+ * the block's vectors end to end, and so writes whole cache lines in order. */
+static struct layout map_layout(const struct emitter *emitter, const struct stage *stage)
+{
+    const struct group *group = emitter->group;
+    struct block block = emitter->layout.block;
+    struct run_check check = {axes_last(block.lanes), emitter->tiling.parts == 1 && !stage->crosswise_count};
+    if (check.axis < 0 || block.lanes != (group->reduced & axis_bit(check.axis)))
+        return emitter->layout;
+    struct visit visit = visit_begin(group->pool, check_run, &check);
+    stage_visit(stage, &visit);
+    visit_end(&visit);
+    for (int i = 0; i < stage->store_count; i++)
+        check.runs &= runs_along(stage->stores[i].access.index, check.axis);
+    uint32_t rows = check.runs ? group->parallel & ~group_cut_axes(group) : 0;
+    int size = block.size[check.axis], most = size * block_points(&block, rows);
+    while (2 * size <= int_min(most, MAP_VECTORS * emitter->layout.lanes) && 2 * size <= group->axes[check.axis].tuned)
+        size *= 2;
+    FOR_AXES (axis, rows)
+        block.size[axis] = 1;
+    block.size[check.axis] = size;
+    return layout_of(group, block, emitter->layout.lanes);
+}
+
 /* Fills the buffers of the operands that are packed for a tile, or with `false` forgets them. */
 static void pack_operands(struct emitter *emitter, const struct stage_job *job, bool packs)
 {
@@ -247,7 +293,8 @@ void stage_emit_points(struct emitter *emitter, const struct stage_job *job, ir_
         struct nest nest = {.axes = group->parallel | group->reduced, .prefetches = true, .body = map_block};
         bool is_idempotent = !stage->crosswise_count && !group->reads_own_stores;
         nest.aligned = is_idempotent && emitter->schedule->store != STORE_PLAIN ? &stage->stores[0].access : NULL;
-        emit_nest(emitter, &emitter->layout, job, nest);
+        struct layout layout = map_layout(emitter, stage);
+        emit_nest(emitter, &layout, job, nest);
     }
     pack_operands(emitter, job, false);
     tiles_end(emitter, tiled);

@@ -78,6 +78,20 @@ static void join_writes(const struct transfer *transfer, struct writes *writes)
                 }
 }
 
+/* Neighbours in memory go out together, so that a cache line is completed before the next is begun. */
+static void sort_writes(struct writes *writes)
+{
+    for (struct write *write = writes->items; write < writes->items + writes->count; write++) {
+        struct write *first = write;
+        for (struct write *other = write + 1; other < writes->items + writes->count; other++)
+            if (other->start.base == write->start.base && other->start.offset < first->start.offset)
+                first = other;
+        struct write displaced = *write;
+        *write = *first;
+        *first = displaced;
+    }
+}
+
 static void plan_shuffled(const struct transfer *transfer, const ir_value *vectors, struct writes *writes)
 {
     int lanes = transfer->type.lanes, size = access_segment_lanes(transfer->type), outputs = 0;
@@ -91,6 +105,7 @@ static void plan_shuffled(const struct transfer *transfer, const ir_value *vecto
         if (!write->value)
             write->value = shuffle_part(transfer->ir, shuffled[write->output], write->segment * size, size);
     join_writes(transfer, writes);
+    sort_writes(writes);
 }
 
 /* The alignment that a write needs to stream, or 0 if it can't. */

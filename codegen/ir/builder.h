@@ -72,3 +72,6 @@ static inline bool builder_has_effects(ir_value node)
     return node->kind == NODE_STORE || node->kind == NODE_PREFETCH || node->kind == NODE_FENCE
            || (node->kind == NODE_CALL && node->function->has_effects);
 }
+
+/* sink.c */
+void builder_sink(struct arena *arena, struct ir_listing *listing);

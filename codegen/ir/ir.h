@@ -7,8 +7,9 @@
  *
  * The builder folds constants and numbers values: asking again for a pure operation gives the same value while the
  * first is in scope. It never changes a floating-point result. A value may be used in the region that made it and in
- * those inside; constants anywhere. Operations stay in the order in which they were built, and unused ones are dropped.
- * Everything lives in the arena. Operands of the wrong type are our own bug, and assert. */
+ * those inside; constants anywhere. Operations stay in the order in which they were built, but that shuffles and
+ * read-only loads move down to their first use; unused ones are dropped. Everything lives in the arena. Operands of the
+ * wrong type are our own bug, and assert. */
 #pragma once
 
 #include <stdint.h>

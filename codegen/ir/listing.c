@@ -88,6 +88,7 @@ const struct ir_listing *ir_list(struct ir *ir)
             listing->nodes[listing->count++] = ir->nodes[i];
             listing->operation_count += ir->nodes[i]->kind != NODE_COMMENT;
         }
+    builder_sink(ir->arena, listing);
     ir->listing = listing;
     return listing;
 }

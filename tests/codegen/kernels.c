@@ -183,6 +183,8 @@ Test(kernel, streaming_and_prefetch_reach_the_machine)
     cr_expect_not(in_assembly(&AVX2, "block=a0:16v", "movnt") || in_assembly(&AVX2, "block=a0:16v", "prefetch"));
     expect_right("block=a0:16v store=stream prefetch=512 threads=3 tile.a0=1000");
     expect_right("block=a0:4v store=aligned");
+    given("x[:, 0]", "x=10000x100", NULL);
+    cr_expect(in_loops("block=a0:8v prefetch=256", "prefetch") && !in_loops("block=a0:8v", "prefetch"));
 }
 
 Test(kernel, accumulators_are_independent)
