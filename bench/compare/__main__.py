@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import importlib.util
+import multiprocessing
 import re
 import subprocess
 import sys
@@ -30,6 +31,13 @@ PACKAGES = {
 }
 
 
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a regular expression: {error}") from error
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run",
@@ -38,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help="libraries, tuners or report (all three)")
-    add("--only", type=re.compile, default="", metavar="REGEX", help="the workloads whose names match (all)")
+    add("--only", type=pattern, default="", metavar="REGEX", help="the workloads whose names match (all)")
     add("--time", default="10s", metavar="DURATION", help="TensorTune's time a workload; 0 leaves it untuned (10s)")
     add("--tvm-seconds", type=float, default=180, metavar="N", help="TVM's time a workload (180)")
     add("--tune", type=Path, default=BUILD / "tune", metavar="FILE", help="the program to measure (build/tune)")
@@ -61,10 +69,8 @@ def install(part: str) -> None:
             importlib.invalidate_caches()
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    settings = Settings(arguments.tune.resolve(), arguments.time, arguments.tvm_seconds, arguments.only, arguments.out)
-    for part in arguments.parts or PARTS:
+def run_part(part: str, settings: Settings) -> None:
+    try:
         if part == "report":
             report.run(settings.out)
         elif not settings.tune.is_file():
@@ -72,13 +78,27 @@ def main() -> None:
         else:
             install(part)
             importlib.import_module(f".{part}", __package__).run(settings)
+    except BenchError as error:
+        sys.exit(f"bench: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"bench: {error.name} is needed, and could not be installed; pip's reason is above")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def main() -> None:
+    """Each part has its own process, so that one's peers leave no threads or libraries behind for the next."""
+    arguments = parse_arguments()
+    settings = Settings(arguments.tune.resolve(), arguments.time, arguments.tvm_seconds, arguments.only, arguments.out)
+    for part in arguments.parts or PARTS:
+        process = multiprocessing.get_context("fork").Process(target=run_part, args=(part, settings))
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(process.exitcode if process.exitcode > 0 else f"bench: the part '{part}' crashed")
 
 
 try:
     main()
-except BenchError as error:
-    sys.exit(f"bench: {error}")
-except ModuleNotFoundError as error:
-    sys.exit(f"bench: {error.name} is needed, and could not be installed; pip's reason is above")
 except KeyboardInterrupt:
     sys.exit(130)
