@@ -28,6 +28,7 @@ TUNER_COLUMNS += ["Within 5% (s)", "Vector bits", "Busy cores"]
 
 NAME_WIDTH, CELL_WIDTH = 27, 8
 NOTABLE_PAGE_FAULTS = 16  # in a call; Python's own allocations cause fewer
+NOTABLE_OTHER_CORES = 0.35  # the kernel counts in ticks, so a turn's figure is rough
 
 
 class Printer:
@@ -109,14 +110,16 @@ def tuner_cells(row: Json) -> list[list[str]]:
 
 
 def tuner_means(rows: list[Json]) -> list[str]:
+    """A search that ran out of schedules to try says nothing of its tuner's pace."""
     lines = []
     for peer in TUNERS:
-        if ran := [row for row in rows if peer in row]:
-            pace = geometric_mean(row["tuned"]["trials_per_second"] / row[peer]["trials_per_second"] for row in ran)
-            lines.append(
-                f"- Against {TITLES[peer]}, in geometric mean over {len(ran)} of {len(rows)} workloads:"
-                f" {mean_ratio(ran, peer, 'ours'):.2f}x the kernel speed, and {figure(pace)}x the trials a second."
-            )
+        against = f"- Against {TITLES[peer]}, in geometric mean:"
+        ran = [row for row in rows if peer in row]
+        if ran:
+            lines.append(f"{against} {mean_ratio(ran, peer, 'ours'):.2f}x the kernel speed (workloads: {len(ran)}).")
+        if paced := [row for row in ran if not row[peer]["exhausted"]]:
+            pace = geometric_mean(row["tuned"]["trials_per_second"] / row[peer]["trials_per_second"] for row in paced)
+            lines.append(f"{against} {figure(pace)}x the trials a second (workloads: {len(paced)}).")
     return lines
 
 
@@ -126,7 +129,9 @@ def notes(rows: list[Json]) -> list[str]:
     for row in rows:
         faults = {title: row[name]["page_faults"] for name, title in TITLES.items() if name in row}
         faulting = [f"{who} took {n} page faults a call" for who, n in faults.items() if n >= NOTABLE_PAGE_FAULTS]
-        lines += [f"- {row['workload']}: {note}." for note in row["notes"] + faulting]
+        busy = any(row[name]["other_cores"] >= NOTABLE_OTHER_CORES for name in TITLES if name in row)
+        warning = ["other programs were running, so do not trust these times"] if busy else []
+        lines += [f"- {row['workload']}: {note}." for note in row["notes"] + faulting + warning]
     return lines
 
 

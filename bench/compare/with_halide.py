@@ -166,7 +166,7 @@ def search(workload: Workload, folder: Path) -> None:
     best = min(times, key=times.__getitem__)
     for suffix in ("so", "s"):
         shutil.copy(folder / f"{best}.{suffix}", folder / f"kernel.{suffix}")
-    found = {"seconds": seconds, "trials": trials, "schedule": best, "notes": notes}
+    found = {"seconds": seconds, "trials": trials, "exhausted": True, "schedule": best, "notes": notes}
     (folder / "search.json").write_text(json.dumps(found))
 
 

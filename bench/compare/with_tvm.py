@@ -119,7 +119,9 @@ def search(workload: Workload, folder: Path, budget: float) -> None:
     module = build(meta_schedule.tir_integration.compile_tir(database, function, target).mod, target)
     module.export_library(str(folder / "kernel.so"))
     (folder / "kernel.s").write_text(module.inspect_source("asm"))
-    found = {"seconds": seconds, "trials": trials, "schedule": f"MetaSchedule for {cpu}", "notes": []}
+    exhausted = trials[-1][0] < budget
+    notes = [f"TVM ran out of schedules after {len(trials)}"] if exhausted else []
+    found = {"seconds": seconds, "trials": trials, "exhausted": exhausted, "schedule": cpu, "notes": notes}
     (folder / "search.json").write_text(json.dumps(found))
 
 
