@@ -24,8 +24,21 @@ static void keep_apart(struct merger *merger, const struct affine *affine)
     }
 }
 
+/* A piece that spans several segments is found by comparing bounds, so no named size may scale them. */
+static void keep_bounds_constant(struct merger *merger, const struct expr *pieces)
+{
+    const struct draft *draft = merger->draft;
+    if (pieces->operand_count == draft->axes[pieces->axis].segment_count)
+        return;
+    for (int axis = pieces->axis; merger->joined & axis_bit(axis); axis++)
+        if (!extent_is_constant(draft->axes[axis + 1].extent))
+            merger->joined &= ~axis_bit(axis);
+}
+
 static bool check_expr(void *context, const struct expr *expr)
 {
+    if (expr->kind == EXPR_PIECES)
+        keep_bounds_constant(context, expr);
     if (expr->access.index)
         keep_apart(context, expr->access.index);
     return true;

@@ -46,6 +46,14 @@ Test(lower, merges_axes_that_are_contiguous_in_every_access)
     expect_groups("sum(x, axis=(0, 2, 3))", "x=2x3x4x5", NULL, "v0: (a0=2) a1=3 (a3=20) | sum ->out0");
 }
 
+Test(lower, keeps_unlike_cuts_apart_from_a_named_axis)
+{
+    const char *expr = "concatenate([a, b]) + concatenate([b, a])";
+    expect_groups(expr, "a=3,n b=5,n", "n=16", "out0: a0=8/3 a1=16 | out0");
+    expect_groups(expr, "a=3x16 b=5x16", NULL, "out0: a1=128/3 | out0");
+    expect_groups("concatenate([a, b])", "a=3,n b=5,n", "n=16", "out0: a1=128/2 | out0");
+}
+
 Test(lower, fuses_work_before_and_after_a_reduction)
 {
     expect_groups("b = sum(exp(x), axis=0); (b + b) + b * b", "x=8x33", NULL, "v1: (a0=8) a1=33 | sum ->out0");
