@@ -325,8 +325,69 @@ static const char *positional(struct generator *generator, const struct term *x)
     }
 }
 
+/* Pieces that differ only in their tensors and lengths, mostly, since only those can be the rows of a table. */
+static const char *concatenate_many(struct generator *generator, const struct term *x)
+{
+    static const char *const suffixes[] = {"", "", "", " * 2", "[::-1]", "[..., ::-1]"};
+    const char *parts[MOST_PIECES], *suffix = PICK(suffixes);
+    int axis = any_axis(generator, x), count = MOST_PIECES - below(generator, MOST_PIECES - LEAST_OF_MANY_PIECES + 1);
+    bool is_ragged = !one_in(generator, 3);
+    for (int i = 0; i < count; i++) {
+        struct term part = *x;
+        part.extents[axis] = is_ragged ? new_extent(generator) : part.extents[axis];
+        const char *name = i == 0 && x->is_input ? x->name : new_input(generator, part);
+        parts[i] = i > 0 && one_in(generator, 6) ? parts[below(generator, i)] : FORMAT("%s%s", name, suffix);
+    }
+    const char *joined = FORMAT("concatenate(%s, axis=%d)", tuple(generator, parts, count), axis);
+    return x->is_input ? joined : FORMAT("concatenate((%s, %s), axis=%d)", x->name, joined, axis);
+}
+
+/* Two concatenations that cut one axis at different places. */
+static const char *concatenate_both_ways(struct generator *generator, const struct term *x)
+{
+    struct term part = *x;
+    int axis = any_axis(generator, x);
+    part.extents[axis] = new_extent(generator);
+    const char *other = new_input(generator, part);
+    return FORMAT("concatenate((%s, %s), axis=%d) + concatenate((%s, %s), axis=%d)", x->name, other, axis, other,
+                  x->name, axis);
+}
+
+/* Reductions of one tensor along its rows and across them, which share a pass. */
+static const char *reduce_both_ways(struct generator *generator, const struct term *x)
+{
+    static const char *const names[] = {"sum", "sum", "mean", "max", "min", "any"};
+    const char *along = PICK(names), *across = PICK(names);
+    return FORMAT("%s(%s, axis=-1, keepdims=True) + %s(%s, axis=%s, keepdims=True)", along, x->name, across, x->name,
+                  any_axes(generator, x));
+}
+
 statement_form any_form(struct generator *generator)
 {
+    static const statement_form loop_forms[] = {concatenate_both_ways,
+                                                reduce_both_ways,
+                                                reduce_both_ways,
+                                                reduce,
+                                                reduce,
+                                                reduce,
+                                                reduce,
+                                                reduce,
+                                                normalise,
+                                                normalise,
+                                                binary,
+                                                binary,
+                                                slice,
+                                                slice,
+                                                transpose,
+                                                reshape,
+                                                matmul,
+                                                matmul,
+                                                take,
+                                                concatenate,
+                                                concatenate_many,
+                                                concatenate_many};
+    if (generator->stresses_loops)
+        return PICK(loop_forms);
     static const statement_form forms[] = {
         unary,   unary,     unary,    binary,      binary,      binary, binary, binary,    ternary,   cast,
         reduce,  reduce,    reduce,   reduce,      normalise,   slice,  slice,  transpose, transpose, reshape,

@@ -6,7 +6,8 @@
 
 enum {
     MOST_STATEMENTS = 7,
-    MOST_VALUES = 48, /* more than that many statements can make */
+    MOST_PIECES = 13,
+    MOST_VALUES = 128, /* more than that many statements can make */
     SIZE_NAMES = 3,
 };
 
@@ -34,6 +35,7 @@ struct generator {
     struct random *random;
     enum dtype usual_type;
     bool names_sizes, mixes_types;
+    bool stresses_loops; /* few functions, and many reductions, pieces and updates of the same tensors */
     struct draft draft;
 };
 

@@ -94,7 +94,7 @@ static const char *update(struct generator *generator, const struct term *x)
 static bool try_update(struct generator *generator)
 {
     struct draft *draft = &generator->draft;
-    struct term *x = any_term(generator);
+    struct term *x = generator->stresses_loops ? &draft->terms[0] : any_term(generator);
     const char *statement = x->is_input && describe(generator, x->name, x) ? update(generator, x) : NULL;
     if (!statement)
         return false;
@@ -107,6 +107,8 @@ static bool try_value(struct generator *generator, statement_form form)
 {
     struct draft *draft = &generator->draft;
     struct term *x = one_in(generator, 4) ? any_term(generator) : &draft->terms[draft->term_count - 1];
+    if (generator->stresses_loops && one_in(generator, 3))
+        x = &draft->terms[0];
     if (!describe(generator, use(x), x))
         return false;
     const char *expression = form(generator, x);
@@ -125,7 +127,7 @@ static bool try_value(struct generator *generator, statement_form form)
 static void add_statement(struct generator *generator)
 {
     /* A form gets several tries, or those that are often refused would be rare. */
-    statement_form form = one_in(generator, 14) ? NULL : any_form(generator);
+    statement_form form = one_in(generator, generator->stresses_loops ? 5 : 14) ? NULL : any_form(generator);
     struct draft before = generator->draft;
     for (int tries = 0; tries < 6; tries++) {
         if (form ? try_value(generator, form) : try_update(generator))
@@ -137,7 +139,7 @@ static void add_statement(struct generator *generator)
 static struct workload_spec expression_spec(struct generator *generator)
 {
     struct draft *draft = &generator->draft;
-    new_input(generator, new_shape(generator, 0));
+    new_input(generator, new_shape(generator, generator->stresses_loops ? 2 : 0));
     for (int left = 1 + below(generator, MOST_STATEMENTS); left > 0; left--)
         add_statement(generator);
     const char *results[MOST_VALUES];
@@ -217,6 +219,7 @@ struct sample sample_generate(struct arena *arena, struct random *random)
     *generator = (struct generator){.arena = arena, .random = random};
     struct operator_description entry = any_operator(generator);
     bool from_catalogue = one_in(generator, 5);
+    generator->stresses_loops = one_in(generator, 2);
     for (int tries = 0;; tries++) {
         generator->draft = (struct draft){.statements = ""};
         generator->usual_type = any_type(generator);

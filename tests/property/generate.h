@@ -7,6 +7,9 @@
 #include "base/random.h"
 #include "ops/workload.h"
 
+/* From this many pieces on, the loops of a concatenation come from a table. */
+enum { LEAST_OF_MANY_PIECES = 9 };
+
 struct sample {
     const struct graph *graph;
     const char *flags; /* that name it on a command line */

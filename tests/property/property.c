@@ -21,14 +21,16 @@
 #include "measure/loader.h"
 #include "space/space.h"
 #include "tests/property/generate.h"
+#include "tests/property/typed.h"
 
 enum {
-    DEFAULT_COUNT = 120,
-    KERNELS = 3,        /* for each workload: the default schedule, then random ones */
+    DEFAULT_COUNT = 90,
+    KERNELS = 4,        /* for each workload: the default schedule, a point of the space, then typed ones */
     OTHER_SIZES = 3,    /* calls at other values of the named sizes */
     MOST_THREADS = 4,   /* whatever the machine has, so that a seed means the same everywhere */
     HANG_SECONDS = 600, /* of CPU time for one workload, which normally takes a fraction of one */
     COVERED_COUNT = 1500,
+    LOWERED_COUNT = 500,
 };
 
 /* What the child is doing, in memory that it shares with the test. */
@@ -85,7 +87,8 @@ static bool build_kernel(struct trial *trial, const struct program *program, int
     const struct space *space = space_create(arena, program, &target);
     int *point = ARENA_NEW(arena, int, space->choice_count);
     space_sample(space, &trial->random, point);
-    const char *schedule = space_text(arena, space, index == 0 ? space->default_point : point);
+    const char *schedule = index < 2 ? space_text(arena, space, index == 0 ? space->default_point : point)
+                                     : typed_schedule(arena, &trial->random, program, &target);
     trial->commands[index] = arena_format(arena, "%s --schedule '%s'", command, schedule);
 
     announce(trial->progress, trial->commands[index], "while compiling");
@@ -228,5 +231,51 @@ Test(property, workloads_cover_the_language)
         cr_expect(sample_is_primitive(name) || strstr(text_string(&operators), arena_format(names, "<%s>", name)), "%s",
                   name);
     }
+    arena_destroy(names);
+}
+
+static void note_features(const struct group *group, struct text *seen)
+{
+    bool is_named = false;
+    for (int i = 0; i < group->axis_count; i++) {
+        const struct axis *axis = &group->axes[i];
+        is_named |= !extent_is_constant(axis->extent);
+        if (axis->segment_count >= LEAST_OF_MANY_PIECES)
+            text_printf(seen, "<%s pieces><%s pieces><pieces in %s>", axis_is_constant(axis) ? "fixed" : "named",
+                        group->reduced & axis_bit(i) ? "reduced" : "parallel",
+                        group->stage_count > 1 ? "stages" : "one");
+    }
+    for (int i = 0; i < group->stage_count; i++)
+        if (group->stages[i].crosswise_count)
+            text_printf(seen, "<%s crosswise>", is_named ? "named" : "fixed");
+    for (int i = 0; i < group->keep_count; i++)
+        if (group->keeps[i].kind == KEEP_OPERAND)
+            text_printf(seen, "<%s packing>", is_named ? "named" : "fixed");
+    if (group->reads_own_stores)
+        text_printf(seen, "<in place%s>", group->reduced ? " with a reduction" : "");
+}
+
+/* Code generation has paths that only particular groups take. */
+Test(property, workloads_cover_the_kinds_of_group)
+{
+    static const char *const wanted[] = {"<fixed pieces>",    "<named pieces>",
+                                         "<reduced pieces>",  "<pieces in stages>",
+                                         "<fixed crosswise>", "<named crosswise>",
+                                         "<fixed packing>",   "<named packing>",
+                                         "<in place>",        "<in place with a reduction>"};
+    struct arena *names = arena_create();
+    struct text seen = {.arena = names};
+    for (int64_t seed = 0; seed < LOWERED_COUNT; seed++) {
+        struct arena *arena = arena_create();
+        struct random random = random_of(seed);
+        struct error error;
+        const struct program *program = lower_graph(arena, sample_generate(arena, &random).graph, &error);
+        cr_assert_not_null(program, "seed %lld: %s", (long long)seed, error.message);
+        for (int i = 0; i < program->group_count; i++)
+            note_features(&program->groups[i], &seen);
+        arena_destroy(arena);
+    }
+    for (int i = 0; i < COUNT_OF(wanted); i++)
+        cr_expect(strstr(text_string(&seen), wanted[i]), "%s", wanted[i]);
     arena_destroy(names);
 }

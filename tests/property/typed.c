@@ -1,0 +1,68 @@
+#include "tests/property/typed.h"
+
+#include "base/integer.h"
+
+enum { MOST_VECTORS = 12, MOST_POINTS = 128 }; /* of a block, so that it compiles quickly */
+
+#define PICK(array) ((array)[random_below(random, COUNT_OF(array))])
+
+static bool one_in(struct random *random, int count)
+{
+    return random_below(random, count) == 0;
+}
+
+static struct block any_block(struct random *random, const struct group *group, int width)
+{
+    static const int sizes[] = {2, 2, 3, 4, 4, 5, 7, 8, 8, 12, 16, 16, 21, 32, 64};
+    for (;;) {
+        struct block block = block_of_one();
+        for (int axis = 0; axis < group->axis_count; axis++) {
+            bool is_last = axis == group->axis_count - 1;
+            if (is_last ? one_in(random, 5) : random_below(random, group->axis_count) > 0)
+                continue;
+            int64_t whole = int_min(int_max(group->axes[axis].tuned, 2), MOST_POINTS);
+            block.size[axis] = one_in(random, 6) ? (int)whole : PICK(sizes);
+            block.lanes |= one_in(random, is_last ? 4 : 2) ? 0 : axis_bit(axis);
+            if (block_points(&block, UINT32_MAX) > MOST_POINTS)
+                break;
+        }
+        if (block_points(&block, UINT32_MAX) <= MOST_POINTS
+            && block_vectors(&block, block_lanes(&block, group, width)) <= MOST_VECTORS)
+            return block;
+    }
+}
+
+static void choose_loops(struct random *random, const struct group *group, struct group_schedule *choices)
+{
+    static const int parts[] = {1, 1, 1, 1, 1, 2, 3, 4, 7, 1024}, chunks[] = {1, 1, 2, 3, 64};
+    for (int axis = 0; axis < group->axis_count; axis++) {
+        if (one_in(random, 2))
+            choices->tile[axis] = 1 + random_below(random, one_in(random, 2) ? 20 : group->axes[axis].tuned + 2);
+        if (group->parallel & axis_bit(axis) && one_in(random, 4))
+            choices->inner = axis;
+    }
+    choices->chunks = PICK(chunks);
+    choices->split = group->reduced ? PICK(parts) : 1;
+}
+
+const char *typed_schedule(struct arena *arena, struct random *random, const struct program *program,
+                           const struct target *target)
+{
+    static const int accumulators[] = {1, 1, 2, 3, 4, 16};
+    struct schedule *schedule = schedule_create(arena, program, target);
+    for (int index = 0; index < program->group_count; index++) {
+        const struct group *group = &program->groups[index];
+        struct group_schedule *choices = &schedule->groups[index];
+        if (one_in(random, 2))
+            choices->width = (int)int_max(2 * choices->width >> random_below(random, 4), 64);
+        choices->block = any_block(random, group, choices->width);
+        choices->accumulators = PICK(accumulators);
+        choices->threads = one_in(random, 2) ? target->threads : 1 + (int)random_below(random, target->threads);
+        choose_loops(random, group, choices);
+        for (int k = 0; k < group->keep_count; k++)
+            choices->placements[k] = (enum placement)random_below(random, PLACE_WHOLE + 1);
+        choices->store = (enum store_mode)random_below(random, STORE_STREAM + 1);
+        choices->prefetch = one_in(random, 8) ? (int)random_below(random, 5000) : 0;
+    }
+    return schedule_text(arena, schedule);
+}
