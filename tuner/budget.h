@@ -8,7 +8,7 @@ struct costs {
     double preparing; /* a worker's inputs and their reference */
     double building;  /* a candidate, of late */
     double measuring; /* a trial, of late */
-    double leader;    /* the trial of the fastest kernel */
+    double leader;    /* a trial of one of the fastest kernels */
 };
 
 struct final_plan {

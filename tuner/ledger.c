@@ -77,6 +77,16 @@ void ledger_enter(struct ledger *ledger, struct entry *entry)
     entry_destroy(dropped);
 }
 
+/* The least, since any one trial may have waited for cores, and a worker's first also maps the tensors. */
+double ledger_leader_cost(const struct ledger *ledger)
+{
+    double least = 0;
+    for (int i = 0; i < ledger->leader_count; i++)
+        if (i == 0 || ledger->leaders[i]->cost < least)
+            least = ledger->leaders[i]->cost;
+    return least;
+}
+
 struct db_winner ledger_winner(const struct ledger *ledger, const struct db_trial *row, double default_seconds)
 {
     return (struct db_winner){

@@ -42,6 +42,9 @@ bool ledger_admit(struct ledger *ledger, struct entry *entry, bool retime);
 /* Takes over an admitted entry that has had its trial. */
 void ledger_enter(struct ledger *ledger, struct entry *entry);
 
+/* The seconds that another trial of a leader would take, or 0 if there is none. */
+double ledger_leader_cost(const struct ledger *ledger);
+
 struct batch ledger_take(struct ledger *ledger);
 
 /* Stores and frees the batch, and tells the observer of its failures. */

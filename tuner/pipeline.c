@@ -92,7 +92,7 @@ static void measure(struct lane *lane, struct entry *entry)
         note_cost(&tuning->costs.measuring, entry->cost);
     search_report(tuning->search, entry->probe, entry_is_sound(entry) ? entry->trial.timing.seconds : INFINITY);
     ledger_enter(&tuning->ledger, entry);
-    tuning->costs.leader = tuning->ledger.leader_count ? tuning->ledger.leaders[0]->cost : 0;
+    tuning->costs.leader = ledger_leader_cost(&tuning->ledger);
 }
 
 static bool admit(struct pipeline *pipeline, struct entry *entry)

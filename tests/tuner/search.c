@@ -230,3 +230,15 @@ Test(search, the_budget_keeps_time_for_the_final_round)
     settings.seconds = -1;
     cr_expect_not(budget_is_spent(&settings, &dear, 5, 1e6));
 }
+
+Test(search, a_leader_whose_trial_was_held_up_does_not_end_the_search_early)
+{
+    const struct settings settings = {.seconds = 10, .trials = -1};
+    struct entry first = {.cost = 1.2}, later = {.cost = 0.1};
+    struct ledger ledger = {.leaders = {&first, &later}, .leader_count = 2};
+    const struct costs costs = {0.8, 0.05, 0.1, ledger_leader_cost(&ledger)};
+    cr_expect_eq(costs.leader, later.cost);
+    cr_expect_not(budget_is_spent(&settings, &costs, LEDGER_LEADERS, 7));
+    ledger.leader_count = 0;
+    cr_expect_eq(ledger_leader_cost(&ledger), 0);
+}
