@@ -9,6 +9,9 @@ static const double RACE_SHARE = 0.06, SHORTEST_RACE = 0.1, USUAL_RACE = 0.3, LO
  * one. */
 static const double HOSTILE_KINDS = 4, HOSTILE_SECONDS = 0.6;
 
+/* A reference for hostile data takes longer than the usual one, and its check must map the tensors again. */
+static const double HOSTILE_SLOWDOWN = 1.5;
+
 /* What an entrant's thorough check and its fewest turns in the race cost, in trials of it. */
 static const double TRIALS_A_CHECK = 4, TRIALS_A_RACE = 2;
 
@@ -33,7 +36,8 @@ struct final_plan budget_final(const struct settings *settings, const struct cos
     };
     int entrants = plan.finalists + 1;
     plan.verify_all = entrants * TRIALS_A_CHECK <= trials;
-    double references = fmin(HOSTILE_KINDS * costs->preparing, fmax(HOSTILE_SECONDS, costs->preparing));
+    double reference = HOSTILE_SLOWDOWN * costs->preparing;
+    double references = fmin(HOSTILE_KINDS * reference, fmax(HOSTILE_SECONDS, reference));
     double checks = (plan.verify_all ? entrants : 1) * TRIALS_A_CHECK * costs->leader;
     plan.seconds =
         costs->building + references + checks + fmax(plan.race_seconds, entrants * TRIALS_A_RACE * costs->leader);
