@@ -67,7 +67,8 @@ struct keep {
     enum keep_kind kind;
     const struct expr *value;
     int stage;
-    int cost; /* of computing it again, as expr_cost */
+    int cost;         /* of computing it again from the other keeps, as expr_cost */
+    bool is_required; /* it is never recomputed */
 };
 
 struct group {

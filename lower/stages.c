@@ -6,8 +6,9 @@
 #include "lower/draft.h"
 
 enum {
-    LEAST_REUSE = 4,      /* below this, a pass to compute a value beforehand can't pay */
-    LEAST_REUSED_COST = 4 /* and neither if it is about as cheap as the load that would replace it */
+    MOST_CHAINED_COST = 64, /* a shared value that takes more is always kept, or chains of stages grow quadratically */
+    LEAST_REUSE = 4,        /* below this, a pass to compute a value beforehand can't pay */
+    LEAST_REUSED_COST = 4   /* and neither if it is about as cheap as the load that would replace it */
 };
 
 struct finder {
@@ -16,7 +17,8 @@ struct finder {
     struct keep *keeps;
     int keep_count;
     int *first_stage; /* for each expression: 1 + the first stage that evaluates it at every point */
-    bool *is_kept;
+    bool *is_kept, *is_required;
+    const bool *is_free; /* one of those two, while a cost is added up */
     int stage, cost;
 };
 
@@ -56,14 +58,15 @@ static struct stage collect_stage(struct arena *arena, int index, bool is_last, 
 static bool add_cost(void *context, const struct expr *expr)
 {
     struct finder *finder = context;
-    if (finder->is_kept[expr->id])
+    if (finder->is_free[expr->id])
         return false;
     finder->cost += expr_cost(expr);
     return true;
 }
 
-static int cost_of(struct finder *finder, const struct expr *expr)
+static int cost_given(struct finder *finder, const struct expr *expr, const bool *is_free)
 {
+    finder->is_free = is_free;
     struct visit visit = visit_begin(finder->group->pool, add_cost, finder);
     finder->cost = 0;
     visit_expr(&visit, expr);
@@ -71,12 +74,20 @@ static int cost_of(struct finder *finder, const struct expr *expr)
     return finder->cost;
 }
 
+static int cost_of(struct finder *finder, const struct expr *expr)
+{
+    return cost_given(finder, expr, finder->is_kept);
+}
+
 static void add_keep(struct finder *finder, enum keep_kind kind, const struct expr *value, int stage)
 {
     if (finder->is_kept[value->id])
         return;
+    bool is_required =
+        kind == KEEP_ROW || (kind == KEEP_SHARED && cost_given(finder, value, finder->is_required) > MOST_CHAINED_COST);
     ARENA_PUSH(finder->arena, finder->keeps, finder->keep_count,
-               (struct keep){kind, value, stage, cost_of(finder, value)});
+               (struct keep){kind, value, stage, cost_of(finder, value), is_required});
+    finder->is_required[value->id] = is_required;
     finder->is_kept[value->id] = true;
 }
 
@@ -214,6 +225,7 @@ void stages_arrange(struct arena *arena, struct group *group, const struct root 
     struct finder finder = {.arena = arena,
                             .group = group,
                             .first_stage = ARENA_NEW(arena, int, group->pool->expr_count),
+                            .is_required = ARENA_NEW(arena, bool, group->pool->expr_count),
                             .is_kept = ARENA_NEW(arena, bool, group->pool->expr_count)};
     find_all_rows(&finder);
     find_all_repeats(&finder);

@@ -151,8 +151,7 @@ static void offer_all(struct lister *lister)
     FOR_AXES (rows, traits->reuse)
         if (rows != columns && rows >= axis_before(traits->reuse, columns)) {
             offer_register_tiles(lister, columns, rows);
-            if (is_short(lister->group, columns, lister->lanes / 2))
-                offer_register_tiles(lister, rows, columns);
+            offer_register_tiles(lister, rows, columns);
         }
 }
 

@@ -174,7 +174,7 @@ static void add_buffer_choices(struct chooser *chooser)
     for (const struct keep *keep = group->keeps; keep < group->keeps + group->keep_count; keep++) {
         if (keep->kind == KEEP_ROW)
             continue;
-        if (keep->kind != KEEP_SHARED || keep->cost <= MOST_RECOMPUTED_COST)
+        if (!keep->is_required)
             add_value(chooser, "recompute");
         if (keep_fits_tile(group, keep))
             add_value(chooser, "tile");

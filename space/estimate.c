@@ -84,7 +84,7 @@ static double vector_cycles(const struct model *model, const struct stream *stre
     if (run < 2 && (stream->is_store || 2 * (double)step > segment))
         return model->lanes * (plain + 0.5);
     double waste = run < segment ? fmin(segment / run, (double)step) : 1;
-    return (plain * model->lanes / segment + 0.5 * log2(segment)) * waste + 0.5;
+    return (plain * model->lanes / segment + 0.5 * log2(segment)) * waste + 0.5 + stream->is_store;
 }
 
 static double stream_cycles(const struct model *model, const struct stream *stream)

@@ -23,8 +23,7 @@ bool keep_fits_tile(const struct group *group, const struct keep *keep)
 
 static enum placement least_placement(const struct keep *keep)
 {
-    bool must_keep = keep->kind == KEEP_ROW || (keep->kind == KEEP_SHARED && keep->cost > MOST_RECOMPUTED_COST);
-    return must_keep ? PLACE_TILE : PLACE_RECOMPUTE;
+    return keep->is_required ? PLACE_TILE : PLACE_RECOMPUTE;
 }
 
 struct schedule *schedule_create(struct arena *arena, const struct program *program, const struct target *target)

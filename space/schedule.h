@@ -11,9 +11,6 @@
 enum placement { PLACE_RECOMPUTE, PLACE_TILE, PLACE_WHOLE };
 enum store_mode { STORE_PLAIN, STORE_ALIGNED, STORE_STREAM };
 
-/* A shared value that costs more than this is never recomputed, or a chain of stages would grow quadratically. */
-enum { MOST_RECOMPUTED_COST = 64 };
-
 struct group_schedule {
     struct block block;
     int width;

@@ -116,14 +116,22 @@ bool value_is_product(const struct emitter *emitter, const struct cursor *cursor
            && !kept_of(emitter, cursor, expr);
 }
 
-/* A product with other users is not fused, or `t - max(t)` would not be 0 at the maximum. */
+static bool is_extreme(const struct expr *expr)
+{
+    const struct node *source = expr->source;
+    return source && source->kind == NODE_REDUCE
+           && (source->reduction == REDUCE_MAX || source->reduction == REDUCE_MIN);
+}
+
+/* `t - max(t)` must be 0 at the maximum, which another group may have found. So a product is not fused with an extreme,
+ * nor if it has other users. */
 static ir_value emit_fused(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector)
 {
     struct ir *ir = emitter->ir;
     for (int side = 0; side < 2 && (expr->primitive == PRIM_ADD || expr->primitive == PRIM_SUBTRACT); side++) {
         const struct expr *product = expr->operands[side];
-        if (!value_is_product(emitter, cursor, product) || emitter->uses[product->id] > 1
-            || product->axes != expr->axes)
+        if (!value_is_product(emitter, cursor, product) || emitter->uses[product->id] > 1 || product->axes != expr->axes
+            || is_extreme(expr->operands[1 - side]))
             continue;
         ir_value a = operand_of(emitter, cursor, expr, product->operands[0], vector);
         ir_value b = operand_of(emitter, cursor, expr, product->operands[1], vector);

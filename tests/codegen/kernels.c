@@ -205,6 +205,14 @@ Test(kernel, a_kept_value_is_computed_once)
     expect_right("block=a0:3+a1:8v keep.v0=tile threads=4 split=2");
 }
 
+Test(kernel, a_product_is_not_fused_with_its_maximum)
+{
+    given("t = x * 1e12; (t - max(t, axis=1, keepdims=True))[:, :5]", "x=4x16", NULL);
+    cr_expect_not(in_loops("block=1", "fma("));
+    given("x * 1e12 - y", "x=4x16 y=4x1", NULL);
+    cr_expect(in_loops("block=1", "fma("));
+}
+
 Test(kernel, a_transpose_moves_whole_vectors)
 {
     given("x.T", "x=64x64", NULL);

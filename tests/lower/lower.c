@@ -54,6 +54,20 @@ Test(lower, keeps_unlike_cuts_apart_from_a_named_axis)
     expect_groups("concatenate([a, b])", "a=3,n b=5,n", "n=16", "out0: a1=128/2 | out0");
 }
 
+Test(lower, bounds_what_a_chain_of_stages_recomputes)
+{
+    enum { STAGES = 100, MOST_IN_A_ROW = 40 };
+    struct text expr = {.arena = arena};
+    for (int i = 0; i < STAGES; i++)
+        text_printf(&expr, "y = %c * x - mean(%c, axis=1, keepdims=True); ", i ? 'y' : 'x', i ? 'y' : 'x');
+    const struct program *program = lowered(arena_format(arena, "%sy", text_string(&expr)), "x=8x33", NULL);
+    cr_assert_eq(program->group_count, 1);
+    int required = 0;
+    for (int i = 0; i < program->groups[0].keep_count; i++)
+        required += program->groups[0].keeps[i].kind == KEEP_SHARED && program->groups[0].keeps[i].is_required;
+    cr_expect_geq(required, STAGES / MOST_IN_A_ROW);
+}
+
 Test(lower, fuses_work_before_and_after_a_reduction)
 {
     expect_groups("b = sum(exp(x), axis=0); (b + b) + b * b", "x=8x33", NULL, "v1: (a0=8) a1=33 | sum ->out0");
