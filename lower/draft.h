@@ -107,6 +107,11 @@ struct reducer reduction_start(struct pool *pool, const struct node *node, const
 const struct expr *reduction_finish(struct pool *pool, const struct node *node, const struct expr *result);
 const struct expr *reduction_of_few(struct pool *pool, const struct node *node, const struct expr *only_term);
 
+/* softmax.c: sum(exp(t - max(t))) is NaN, or from 1 to its length. So unlike just any divisor, it has a normal
+ * reciprocal. And if the maximum is seen only through that sum, a NaN in t spreads to the row without its help. */
+bool softmax_is_sum(const struct node *node);
+bool softmax_hides_maximum(const struct graph *graph, const struct node *top);
+
 /* inline.c: fills in the root's store or reducer, and its stage. */
 struct obstacle inline_root(struct lowering *lowering, struct draft *draft, struct root *root);
 bool update_is_whole(const struct node *node);

@@ -76,22 +76,6 @@ static void unify(struct inliner *inliner, const struct node *node, const struct
         values[i] = cast(inliner, values[i], dtype_computed(node->type));
 }
 
-static const struct node *operand_if(const struct node *node, enum primitive primitive, int operand)
-{
-    return node && node->kind == NODE_ELEMENTWISE && node->primitive == primitive ? node->operands[operand] : NULL;
-}
-
-/* sum(exp(t - max(t))) is NaN, or from 1 to its length. So unlike just any divisor, it has a normal reciprocal. */
-static bool is_softmax_sum(const struct node *sum)
-{
-    if (sum->kind != NODE_REDUCE || sum->reduction != REDUCE_SUM || !dtype_is_float(sum->type))
-        return false;
-    const struct node *difference = operand_if(sum->operands[0], PRIM_EXP, 0),
-                      *top = operand_if(difference, PRIM_SUBTRACT, 1);
-    return top && top->kind == NODE_REDUCE && top->reduction == REDUCE_MAX && dtype_is_float(top->type) && top->keepdims
-           && top->axes == sum->axes && top->operands[0] == difference->operands[0];
-}
-
 static const struct expr *multiply_by_reciprocal(struct pool *pool, const struct node *node,
                                                  const struct expr **operands)
 {
@@ -121,7 +105,7 @@ static const struct expr *inline_elementwise(struct inliner *inliner, const stru
             if (!mixed || operands[i]->type != DTYPE_UINT64)
                 operands[i] = cast(inliner, operands[i], dtype_computed(node->operand_type));
     }
-    if (primitive == PRIM_DIVIDE && is_softmax_sum(node->operands[1]))
+    if (primitive == PRIM_DIVIDE && softmax_is_sum(node->operands[1]))
         return multiply_by_reciprocal(inliner->pool, node, operands);
     return expr_apply(inliner->pool, primitive, operands, node->operand_count, node);
 }
@@ -438,6 +422,7 @@ static bool inline_reducer(struct inliner *inliner, struct root *root, struct sh
     uint32_t parallel = draft_all_axes(draft) & ~reduced;
     root->stage = term->stage;
     root->reducer = reduction_start(inliner->pool, node, term);
+    root->reducer.may_skip_nan = softmax_hides_maximum(inliner->lowering->graph, node);
     if (reduction_has_position(root->reducer.reduction))
         root->reducer.position = index_over_axes(draft, reduced).flat;
     root->reducer.result =

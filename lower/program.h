@@ -39,6 +39,7 @@ struct reducer {
     const struct expr *operand;
     const struct affine *position; /* of argmax and argmin */
     const struct expr *result;
+    bool may_skip_nan;
 };
 
 /* A reduction over other axes than the group's, such as column sums beside row sums, which shares the pass over

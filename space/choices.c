@@ -75,9 +75,10 @@ static void add_vector_choices(struct chooser *chooser, const struct candidate *
     }
     add_choice(chooser, CHOICE_VECTORS, "block");
 
-    /* Twice the register's width interleaves two chains of long arithmetic. */
+    /* More than the register's width interleaves chains of long arithmetic. */
     int lane_bits = most_lane_points * group->element_bytes * 8;
-    for (int width = (int)int_max(bits / 2, 128); width <= (traits->longest_cost > 8 ? 2 * bits : bits); width *= 2)
+    for (int width = (int)int_max(bits / 2, 128);
+         width <= bits * (traits->longest_cost > LONG_OPERATION ? MOST_INTERLEAVED : 1); width *= 2)
         if (lane_bits > width / 2 && lane_bits > bits / 2 && !traits->reuse)
             add_number(chooser, width);
     add_choice(chooser, CHOICE_VECTORS, "width");
@@ -160,7 +161,9 @@ static void add_tiling_choices(struct chooser *chooser)
         add_tile_choice(chooser, axis);
     if (group->parallel) {
         uint32_t movable = traits->reuse | traits->contiguous | axis_bit(axes_last(group->parallel));
-        FOR_AXES (axis, tiled & movable & group->parallel)
+        movable |= axis_bit(traits_reading_axis(traits, group->parallel & ~traits->contiguous))
+                   & ~axis_bit(axes_last(group->parallel & ~traits->contiguous));
+        FOR_AXES (axis, tiled ? movable & group->parallel : 0)
             add_value(chooser, group->axes[axis].name);
         add_choice(chooser, CHOICE_TILING, "inner");
     }
@@ -188,7 +191,7 @@ static void add_buffer_choices(struct chooser *chooser)
             add_value(chooser, "stream");
     }
     add_choice(chooser, CHOICE_BUFFERS, "store");
-    for (int bytes = 0; bytes <= 16384 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : 256)
+    for (int bytes = 0; bytes <= 8192 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : 512)
         add_number(chooser, bytes);
     add_choice(chooser, CHOICE_BUFFERS, "prefetch");
 }

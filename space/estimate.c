@@ -12,6 +12,8 @@ static const double RAGGED_VECTORS = 1;    /* a partial vector without masks cos
 static const double LINE_CYCLES = 6;       /* a cache line that the innermost loop does not go on through */
 static const double SPILL_CYCLES = 1.5;    /* a vector too many for the registers, each iteration */
 static const double CODE_PENALTY = 0.0003; /* for each instruction, so that the smaller of two equals wins */
+static const double CHAIN_PENALTY = 0.25;  /* a math function waits on itself, unless vectors of a row interleave */
+static const double ROWS_PENALTY = 0.08;   /* for each doubling of the rows that prefetchers must track */
 enum { LINE_BYTES = 64, SEGMENT_BYTES = 16 };
 
 struct model {
@@ -87,6 +89,12 @@ static double vector_cycles(const struct model *model, const struct stream *stre
     return (plain * model->lanes / segment + 0.5 * log2(segment)) * waste + 0.5 + stream->is_store;
 }
 
+static bool is_large_transpose(const struct model *model)
+{
+    return !model->group->reduced && __builtin_popcount(model->traits->contiguous) > 1
+           && model->traits->bytes > CACHED_BYTES;
+}
+
 static double stream_cycles(const struct model *model, const struct stream *stream)
 {
     const struct block *block = &model->block;
@@ -99,6 +107,8 @@ static double stream_cycles(const struct model *model, const struct stream *stre
     if (model->innermost >= 0 && llabs(stream_stride(stream, model->innermost)) > run) {
         double runs = (double)block_points(block, axes) / (double)run;
         cycles += runs * LINE_CYCLES * (run * stream->bytes < LINE_BYTES ? 1 : 0.5);
+    } else if (is_large_transpose(model) && stream->is_store && run * stream->bytes < LINE_BYTES) {
+        cycles += vectors * LINE_CYCLES; /* it could not stream */
     }
     if (!stream->is_operand)
         return cycles;
@@ -107,19 +117,35 @@ static double stream_cycles(const struct model *model, const struct stream *stre
     return fmin(cycles, 0.5 * vectors + (cycles + vectors) / fmax(reuse, 1));
 }
 
+/* The separate rows that the block follows through a tensor too large for a core's own cache. */
+static double rows_at_once(const struct model *model)
+{
+    double rows = 1;
+    for (int i = 0; i < model->traits->stream_count && model->traits->bytes > CACHED_BYTES && !model->traits->reuse;
+         i++) {
+        const struct stream *stream = &model->traits->streams[i];
+        rows =
+            fmax(rows, block_points(&model->block, stream->access.index->axes) / (double)contiguous_run(model, stream));
+    }
+    return rows;
+}
+
 static double body_cycles(const struct model *model)
 {
     double memory = 0, arithmetic = 0.5 * model->traits->cost * model->vectors;
     for (int i = 0; i < model->traits->stream_count; i++)
         memory += stream_cycles(model, &model->traits->streams[i]);
-    return fmax(memory, arithmetic) + 0.3 * fmin(memory, arithmetic) + LOOP_CYCLES * model->group->stage_count;
+    if (model->traits->longest_cost > LONG_OPERATION)
+        arithmetic *= 1 + CHAIN_PENALTY / (double)int_min(model->row_vectors, MOST_INTERLEAVED);
+    double cycles = fmax(memory, arithmetic) + 0.3 * fmin(memory, arithmetic) + LOOP_CYCLES * model->group->stage_count;
+    return cycles * (1 + ROWS_PENALTY * log2(rows_at_once(model)));
 }
 
 /* The registers that the body needs beside its accumulators. */
 static int working_registers(const struct model *model)
 {
     if (!model->traits->reuse)
-        return model->traits->longest_cost > 8 ? 8 : 3;
+        return model->traits->longest_cost > LONG_OPERATION ? 8 : 3;
     uint32_t unrolled = model->group->parallel & ~model->block.lanes;
     if (model->block.lanes & model->group->parallel)
         return model->row_vectors + 1;

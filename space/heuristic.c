@@ -9,7 +9,7 @@
 enum {
     L1_BYTES = 16 << 10, /* the share of each cache that one buffer may count on */
     L2_BYTES = 256 << 10,
-    STREAMED_BYTES = 8 << 20,  /* an output this large would not stay in cache for its reader anyway */
+    STREAMED_BYTES = 4 << 20,  /* an output this large would not stay in cache for its reader anyway */
     CYCLES_FOR_THREAD = 6000,  /* the least work that pays for waking one */
     CYCLES_FOR_CHUNK = 100000, /* and for a chunk that another thread could steal */
     BYTES_PER_CYCLE = 16,
@@ -17,6 +17,9 @@ enum {
     COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
     TRANSPOSE_BYTES = 256,
     PRODUCT_DEPTH = 256,
+    PREFETCH_BYTES = 2048, /* about what arrives in the latency of memory */
+    LINE_BYTES = 64,
+    PAGE_BYTES = 4096,
 };
 
 static int64_t power_below(double limit)
@@ -116,6 +119,47 @@ static void choose_threads(const struct traits *traits, double cycles, struct gr
     }
 }
 
+/* Streamed lines may be written in any order, so where the block writes whole ones, the loops follow the loads. */
+static void choose_stores(const struct traits *traits, struct group_schedule *schedule)
+{
+    const struct group *group = traits->group;
+    if (traits->stored_bytes < STREAMED_BYTES || group->reads_own_stores || traits->target->arch != ARCH_X86_64)
+        return;
+    int last = axes_last(traits->all);
+    bool writes_lines = schedule->block.size[last] * group->element_bytes % LINE_BYTES == 0;
+    bool is_transpose = __builtin_popcount(traits->contiguous) > 1;
+    if (is_transpose && (group->reduced || !writes_lines))
+        return;
+    schedule->store = STORE_STREAM;
+    uint32_t looped = 0;
+    FOR_AXES (axis, traits->all)
+        looped |= group->axes[axis].tuned > schedule->block.size[axis] ? axis_bit(axis) : 0;
+    int reading = traits_reading_axis(traits, looped);
+    if (group->reduced || !writes_lines || reading < 0 || reading == axes_last(looped))
+        return;
+    schedule->inner = reading;
+    if (is_transpose) {
+        schedule->tile[reading] = schedule->tile[last] = 0;
+        limit_tile(traits, schedule, reading, (double)PAGE_BYTES / group->element_bytes);
+        limit_tile(traits, schedule, last, 2.0 * LINE_BYTES / group->element_bytes);
+    }
+}
+
+/* The hardware's prefetchers keep up with a steady sweep, and then ours only get in the way. They don't with one that
+ * pauses for other stages, jumps between rows, or comes in bursts to be shuffled. */
+static bool reads_unevenly(const struct traits *traits, const struct group_schedule *schedule)
+{
+    const struct group *group = traits->group;
+    bool uneven = group->stage_count > 1 || !(schedule->block.lanes & axis_bit(traits->main_axis));
+    FOR_AXES (axis, group->reduced)
+        uneven |= schedule->tile[axis] > 0;
+    for (const struct stream *stream = traits->streams; stream < traits->streams + traits->stream_count; stream++) {
+        int rows = axes_last(traits->all & ~axis_bit(traits->main_axis));
+        uneven |= !group->reduced && rows >= 0 && stream_stride(stream, rows) > group->axes[traits->main_axis].tuned;
+    }
+    return uneven;
+}
+
 void choose_default(const struct traits *traits, const struct candidate *candidate, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
@@ -135,7 +179,10 @@ void choose_default(const struct traits *traits, const struct candidate *candida
     else
         choose_tiles(traits, schedule);
     choose_threads(traits, candidate->cycles, schedule);
-    bool is_sequential = __builtin_popcount(traits->contiguous) == 1 && !group->reads_own_stores;
-    if (traits->stored_bytes >= STREAMED_BYTES && is_sequential && traits->target->arch == ARCH_X86_64)
-        schedule->store = STORE_STREAM;
+    choose_stores(traits, schedule);
+    if (traits->bytes > CACHED_BYTES && __builtin_popcount(traits->reuse) < 2 && reads_unevenly(traits, schedule))
+        schedule->prefetch = PREFETCH_BYTES;
+    int lane_bits = block_points(&schedule->block, schedule->block.lanes) * group->element_bytes * 8;
+    if (traits->longest_cost > LONG_OPERATION && !traits->reuse && lane_bits % (2 * schedule->width) == 0)
+        schedule->width *= 2;
 }

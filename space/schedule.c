@@ -119,7 +119,7 @@ static bool set_width(struct group_schedule *choices, const struct target *targe
                       struct error *error)
 {
     int width;
-    if (!set_int(&width, value, NARROWEST_VECTOR, 2 * target_vector_bits(target), error))
+    if (!set_int(&width, value, NARROWEST_VECTOR, MOST_INTERLEAVED * target_vector_bits(target), error))
         return false;
     if (width != int_power_above(width))
         return error_set(error, ERROR_INPUT, "expected a power of two");

@@ -11,6 +11,9 @@
 enum placement { PLACE_RECOMPUTE, PLACE_TILE, PLACE_WHOLE };
 enum store_mode { STORE_PLAIN, STORE_ALIGNED, STORE_STREAM };
 
+/* A vector may take this many registers, whose instructions then alternate. */
+enum { MOST_INTERLEAVED = 4 };
+
 struct group_schedule {
     struct block block;
     int width;

@@ -82,7 +82,7 @@ static void collect_reducer(struct traits *traits, const struct reducer *reducer
     bool is_extreme = reducer->reduction == REDUCE_MAX || reducer->reduction == REDUCE_MIN;
     bool is_fused = reducer->reduction == REDUCE_SUM && reducer->operand->kind == EXPR_APPLY
                     && reducer->operand->primitive == PRIM_MULTIPLY;
-    traits->cost += reducer->position ? 6 : is_extreme && is_float ? 3 : !is_fused;
+    traits->cost += reducer->position ? 6 : is_extreme && is_float && !reducer->may_skip_nan ? 3 : !is_fused;
     traits->step_latency = (int)int_max(traits->step_latency, is_float || reducer->position ? 4 : 1);
 }
 
@@ -139,6 +139,8 @@ static void weigh_streams(struct traits *traits)
 static bool find_longest(void *context, const struct expr *expr)
 {
     struct traits *traits = context;
+    if (traits->group->reduced && !(expr->axes & traits->group->reduced))
+        return false;
     traits->longest_cost = (int)int_max(traits->longest_cost, expr_cost(expr));
     return true;
 }
@@ -156,4 +158,21 @@ struct traits traits_of(struct arena *arena, const struct group *group, const st
     visit_end(&visit);
     weigh_streams(&traits);
     return traits;
+}
+
+static double load_bytes(const struct traits *traits, const struct stream *stream)
+{
+    return stream && !stream->is_store ? group_points(traits->group, stream->access.index->axes) * stream->bytes : 0;
+}
+
+int traits_reading_axis(const struct traits *traits, uint32_t axes)
+{
+    const struct stream *largest = NULL;
+    for (int i = 0; i < traits->stream_count; i++)
+        largest = load_bytes(traits, &traits->streams[i]) > load_bytes(traits, largest) ? &traits->streams[i] : largest;
+    int best = -1;
+    FOR_AXES (axis, largest ? axes & largest->access.index->axes : 0)
+        if (best < 0 || llabs(stream_stride(largest, axis)) <= llabs(stream_stride(largest, best)))
+            best = axis;
+    return best;
 }

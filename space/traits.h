@@ -3,6 +3,11 @@
 
 #include "space/schedule.h"
 
+enum {
+    LONG_OPERATION = 8,     /* more instructions than this are a chain that the processor can't hide alone */
+    CACHED_BYTES = 2 << 20, /* more than this does not stay in the cores' own caches */
+};
+
 /* A load or store in the innermost loops of one stage. */
 struct stream {
     struct access access;
@@ -36,6 +41,9 @@ struct traits traits_of(struct arena *arena, const struct group *group, const st
 /* In elements. STRIDE_UNKNOWN if it has a named size, or if an index from data varies along the axis. */
 enum { STRIDE_UNKNOWN = 1 << 30 };
 int64_t stream_stride(const struct stream *stream, int axis);
+
+/* Of these axes, the one along which the largest load moves least, or -1. */
+int traits_reading_axis(const struct traits *traits, uint32_t axes);
 
 struct candidate {
     struct block block;

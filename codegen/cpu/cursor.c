@@ -43,7 +43,7 @@ int layout_wrap(const struct layout *layout, int vector, const struct layout *pa
 
 struct cursor cursor_at_origin(struct ir *ir, struct arena *arena, const struct layout *layout)
 {
-    struct cursor cursor = {.layout = layout, .moving_axis = -1, .values.arena = arena};
+    struct cursor cursor = {.layout = layout, .values.arena = arena};
     ir_value zero = ir_index(ir, 0);
     for (int axis = 0; axis < MAX_AXES; axis++) {
         cursor.origin[axis] = zero;

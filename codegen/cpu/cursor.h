@@ -32,7 +32,7 @@ struct cursor {
     int segment[MAX_AXES];
     ir_value table_row[MAX_AXES]; /* the segment, where it is SEGMENT_IN_TABLE */
 
-    int moving_axis;           /* of the innermost loop, if this is its full block and loads should prefetch; else -1 */
+    bool prefetches;
     struct cursor *outer;      /* within a piece, the cursor of the whole block */
     const struct table *table; /* within a piece that stands for those of a table */
     struct map values;

@@ -45,6 +45,12 @@ struct kept {
     ir_value skip; /* elements before this part's, in the partial results of a split reduction */
 };
 
+/* One of the loops around a block, at the tuned sizes. */
+struct sweep {
+    int axis;
+    int64_t step, trips;
+};
+
 struct emitter {
     struct arena *arena;
     struct ir *ir;
@@ -66,6 +72,10 @@ struct emitter {
     int *uses;
     const struct table **piece_tables;
     const struct kept **loadable; /* where a value can be loaded from at present, or NULL */
+
+    /* The stage's loops from the inside out, for prefetches to look along. */
+    struct sweep sweeps[2 * MAX_AXES];
+    int sweep_count;
 
     /* The task. */
     ir_value tensors, scratch_base, local_base, status;
@@ -177,6 +187,9 @@ struct nest {
 };
 
 void nest_emit(struct emitter *emitter, const struct cursor *outer, const struct nest *nest);
+
+/* Appends the loops over these axes' blocks, or with no `block` over their tiles, to the emitter's sweeps. */
+void sweeps_add(struct emitter *emitter, uint32_t axes, uint32_t tiled, const struct block *block);
 
 /* Opens a loop over part `part` of `parts` of the tiles of these axes, and makes each the current one in turn. */
 void tiles_begin(struct emitter *emitter, uint32_t axes, const int64_t *sizes, ir_value part, int parts);

@@ -25,7 +25,8 @@ static void enter_block(void *context, ir_value origin, int size)
     inner.cursor.origin[axis] = origin;
     inner.cursor.high[axis] = size;
     bool is_full = size == inner.cursor.layout->block.size[axis];
-    inner.cursor.moving_axis = inner.nest->prefetches && is_full ? axis : -1;
+    inner.cursor.prefetches = inner.nest->prefetches && inner.emitter->schedule->prefetch
+                              && (is_full || size == inner.emitter->group->axes[axis].tuned);
     emit_level(inner);
 }
 
@@ -197,6 +198,19 @@ void nest_emit(struct emitter *emitter, const struct cursor *outer, const struct
     int order[MAX_AXES], count = tiling_order(covered, -1, order);
     count += tiling_order(nest->axes & ~covered, nest->inner, order + count);
     emit_level((struct level){emitter, nest, order, 0, count, *outer});
+}
+
+void sweeps_add(struct emitter *emitter, uint32_t axes, uint32_t tiled, const struct block *block)
+{
+    int order[MAX_AXES];
+    for (int i = tiling_order(axes, emitter->schedule->inner, order) - 1; i >= 0; i--) {
+        int axis = order[i];
+        int64_t extent = int_max(emitter->group->axes[axis].tuned, 1);
+        int64_t tile = tiled & axis_bit(axis) && emitter->tiling.size[axis] ? emitter->tiling.size[axis] : extent;
+        int64_t step = block ? block->size[axis] : tile;
+        emitter->sweeps[emitter->sweep_count++] =
+            (struct sweep){axis, step, int_ceil_div(block ? int_min(tile, extent) : extent, step)};
+    }
 }
 
 /* The first of `total` items that part `part` gets. Parts differ by one item at most. */

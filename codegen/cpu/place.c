@@ -6,8 +6,8 @@
 enum {
     LINE_BYTES = 64,
     MOST_PREFETCHES = 16,
-    SHORT_LOOP = 32,    /* a loop of this few iterations ends before a prefetch along it would help */
-    STRIDED_STEP = 256, /* in a strided loop, the prefetch distance counts each iteration as this many bytes */
+    LEAST_LEAD = 4,                    /* a loop is prefetched along if it is this many times as long as the distance */
+    LEAST_PREFETCHED_BYTES = 16 << 10, /* less stays in cache, and prefetches past its end can cost page walks */
 };
 
 static void set_stride(struct emitter *emitter, struct place *place, int axis, struct extent stride)
@@ -151,21 +151,34 @@ void place_store(struct emitter *emitter, struct cursor *cursor, const struct pl
     access_store(transfer, stored, target_vector_bits(emitter->target) / 8);
 }
 
-/* The bytes from an address to the one to prefetch, or 0. */
+/* The bytes from an address to the one that the loops reach when they have read the schedule's distance more, or 0. A
+ * loop that would soon run out hands over to the one around it, so this also crosses the gaps between rows. */
 static int64_t prefetch_distance(const struct emitter *emitter, const struct cursor *cursor, const struct place *place)
 {
-    int axis = cursor->moving_axis, size = cursor->layout->block.size[axis];
-    int64_t distance = emitter->schedule->prefetch, step = place->stride[axis] * dtype_bytes(place->type) * size;
-    int64_t extent = emitter->tile[axis] ? emitter->tiling.size[axis] : emitter->group->axes[axis].tuned;
-    if (llabs(step) <= STRIDED_STEP || extent <= (int64_t)SHORT_LOOP * size)
-        return step > 0 ? distance : step < 0 ? -distance : 0;
-    return step * int_max(distance / STRIDED_STEP, 1);
+    int bytes = dtype_bytes(place->type);
+    if (group_points(emitter->group, place->axes) * bytes < LEAST_PREFETCHED_BYTES)
+        return 0;
+    int64_t read = (int64_t)block_points(&cursor->layout->block, place->axes) * bytes, distance = 0;
+    for (const struct sweep *sweep = emitter->sweeps; sweep < emitter->sweeps + emitter->sweep_count; sweep++) {
+        int64_t stride = place->stride[sweep->axis] * sweep->step * bytes;
+        if (place->named_stride[sweep->axis])
+            break;
+        if (!stride || sweep->trips == 1)
+            continue;
+        /* An element alone in its cache line costs the whole line. */
+        read = llabs(stride) >= LINE_BYTES ? int_max(read, LINE_BYTES) : read;
+        int64_t steps = int_ceil_div(emitter->schedule->prefetch, read);
+        distance = steps * stride;
+        if (LEAST_LEAD * steps <= sweep->trips)
+            break;
+        read *= sweep->trips;
+    }
+    return distance;
 }
 
 void place_prefetch(struct emitter *emitter, struct cursor *cursor, const struct place *place)
 {
-    int64_t distance =
-        cursor->moving_axis < 0 || !emitter->schedule->prefetch ? 0 : prefetch_distance(emitter, cursor, place);
+    int64_t distance = cursor->prefetches ? prefetch_distance(emitter, cursor, place) : 0;
     if (!distance)
         return;
     int *numbers, count = 0, line = LINE_BYTES / dtype_bytes(place->type);

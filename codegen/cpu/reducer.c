@@ -36,7 +36,7 @@ static ir_value extreme(struct ir *ir, const struct reducer *reducer, ir_value o
 {
     struct ir_type type = ir_type_of(old), bits = ir_vector(dtype_integer(dtype_bytes(type.element), true), type.lanes);
     ir_value best = ir_binary(ir, seeks_least(reducer) ? IR_MIN : IR_MAX, new, old);
-    if (!dtype_is_float(type.element))
+    if (!dtype_is_float(type.element) || reducer->may_skip_nan)
         return best;
     ir_value nan = ir_unary(ir, IR_NEGATE, ir_convert(ir, ir_binary(ir, IR_UNORDERED, new, new), bits.element));
     return ir_bitcast(ir, ir_binary(ir, IR_OR, ir_bitcast(ir, best, bits), nan), type);

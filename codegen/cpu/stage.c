@@ -164,7 +164,7 @@ static void reduce_block(struct emitter *emitter, struct cursor *cursor, void *c
     nest_emit(emitter, cursor, &nest);
 
     struct cursor finals = cursor_fresh(cursor, &emitter->finals);
-    finals.moving_axis = -1;
+
     struct tally **tallies = ARENA_NEW(emitter->arena, struct tally *, stage->reducer_count);
     for (int i = 0; i < stage->reducer_count; i++) {
         tallies[i] =
@@ -287,13 +287,20 @@ void stage_emit_points(struct emitter *emitter, const struct stage_job *job, ir_
     uint32_t tiled = stage->reducer_count || emitter->tiling.parts > 1 ? group->reduced : 0;
     tiles_begin(emitter, tiled, emitter->tiling.size, part, emitter->tiling.parts);
     pack_operands(emitter, job, true);
+    emitter->sweep_count = 0;
     if (stage->reducer_count) {
+        sweeps_add(emitter, group->reduced, tiled, &emitter->layout.block);
+        sweeps_add(emitter, group->parallel, group->parallel, &emitter->layout.block);
+        sweeps_add(emitter, group->reduced, tiled, NULL);
+        sweeps_add(emitter, group->parallel, group->parallel, NULL);
         emit_nest(emitter, &emitter->layout, job, (struct nest){.axes = group->parallel, .body = reduce_block});
     } else if (stage->store_count || stage->crosswise_count) {
         struct nest nest = {.axes = group->parallel | group->reduced, .prefetches = true, .body = map_block};
         bool is_idempotent = !stage->crosswise_count && !group->reads_own_stores;
         nest.aligned = is_idempotent && emitter->schedule->store != STORE_PLAIN ? &stage->stores[0].access : NULL;
         struct layout layout = map_layout(emitter, stage);
+        sweeps_add(emitter, nest.axes, tiled | group->parallel, &layout.block);
+        sweeps_add(emitter, nest.axes, tiled | group->parallel, NULL);
         emit_nest(emitter, &layout, job, nest);
     }
     pack_operands(emitter, job, false);

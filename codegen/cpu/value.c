@@ -143,8 +143,22 @@ static ir_value emit_fused(struct emitter *emitter, struct cursor *cursor, const
     return NULL;
 }
 
+/* Whether it is t - max(t), with the maximum taken in this group and so of these very values. */
+static bool is_below_maximum(const struct group *group, const struct expr *expr)
+{
+    if (expr->kind != EXPR_APPLY || expr->primitive != PRIM_SUBTRACT || expr->operands[1]->kind != EXPR_RESULT)
+        return false;
+    const struct stage *stage = &group->stages[expr->operands[1]->stage - 1];
+    for (const struct reducer *reducer = stage->reducers; reducer < stage->reducers + stage->reducer_count; reducer++)
+        if (reducer->result == expr->operands[1])
+            return reducer->reduction == REDUCE_MAX && reducer->operand == expr->operands[0];
+    return false;
+}
+
 static ir_value emit_apply(struct emitter *emitter, struct cursor *cursor, const struct expr *expr, int vector)
 {
+    if (expr->primitive == PRIM_EXP && is_below_maximum(emitter->group, expr->operands[0]))
+        return math_exp_of_negative(emitter->ir, value_of(emitter, cursor, expr->operands[0], vector));
     ir_value operands[3], fused = emit_fused(emitter, cursor, expr, vector);
     for (int i = 0; i < expr->operand_count && !fused; i++)
         operands[i] = operand_of(emitter, cursor, expr, expr->operands[i], vector);

@@ -7,6 +7,7 @@
 
 #include "codegen/math/coefficients.h"
 #include "codegen/math/functions.h"
+#include "codegen/math/math.h"
 
 /* Scaling by 2^n is done as 2^(n + HEADROOM), then 2^-HEADROOM, or the reverse. This is more than a fraction's bits, so
  * the first factor is normal for every result down to the least subnormal. */
@@ -63,6 +64,17 @@ static ir_value exponential(struct ir *ir, ir_value x, ir_value tail, const stru
 ir_value math_exp(struct ir *ir, ir_value x)
 {
     return exponential(ir, x, NULL, series_for(x, &EXP_32, &EXP_64));
+}
+
+ir_value math_exp_of_negative(struct ir *ir, ir_value x)
+{
+    int bias = exponent_bias(x);
+    x = ir_binary(ir, IR_MAX, real(ir, x, -(bias + HEADROOM) * M_LN2), x);
+    struct multiple multiple = nearest_multiple(ir, x, M_LN2, bias + HEADROOM);
+    ir_value power = one_plus_series(ir, series_for(x, &EXP_32, &EXP_64), remainder_of(ir, x, multiple));
+    if (ir_has(ir, IR_HAS_SCALE))
+        return ir_binary(ir, IR_SCALE, power, multiple.n);
+    return multiply(ir, multiply(ir, power, as_exponent_field(ir, multiple)), real(ir, x, ldexp(1, -HEADROOM)));
 }
 
 ir_value math_exp_of_pair(struct ir *ir, struct pair x)

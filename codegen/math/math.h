@@ -10,5 +10,8 @@
  * mask; PRIM_WHERE, PRIM_ABS and PRIM_NEGATIVE also take half types; a comparison also takes an int64 with a uint64. */
 ir_value math_apply(struct ir *ir, enum primitive primitive, const ir_value *operands);
 
+/* PRIM_EXP in fewer instructions, where x is known to be at most 0, or NaN. */
+ir_value math_exp_of_negative(struct ir *ir, ir_value x);
+
 /* astype, between any two types. Rounds once, to nearest even. Float to integer saturates, with NaN giving 0. */
 ir_value math_cast(struct ir *ir, ir_value value, enum dtype type);

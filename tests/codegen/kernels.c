@@ -205,6 +205,16 @@ Test(kernel, a_kept_value_is_computed_once)
     expect_right("block=a0:3+a1:8v keep.v0=tile threads=4 split=2");
 }
 
+Test(kernel, a_softmax_spreads_nan_through_its_sum_alone)
+{
+    given("softmax(x), log_softmax(x)", "x=64x40", NULL);
+    cr_expect_not(in_loops("block=a1:8v", "unordered"));
+    expect_right("block=a1:32v width=512");
+    given("exp(x - max(x, axis=1, keepdims=True)), softmax(x)", "x=64x40:float64", NULL);
+    cr_expect(in_loops("block=a1:8v", "unordered"));
+    expect_right("block=a1:8v");
+}
+
 Test(kernel, a_product_is_not_fused_with_its_maximum)
 {
     given("t = x * 1e12; (t - max(t, axis=1, keepdims=True))[:, :5]", "x=4x16", NULL);
