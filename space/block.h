@@ -9,7 +9,11 @@
 
 #include "lower/program.h"
 
-enum { MOST_BLOCK_VECTORS = 512 };
+enum {
+    MOST_BLOCK_VECTORS = 512,
+    LINE_BYTES = 64,    /* of the caches */
+    SEGMENT_BYTES = 16, /* the part of a vector within which shuffles are cheap */
+};
 
 struct block {
     int size[MAX_AXES];

@@ -93,9 +93,10 @@ static void offer_rows(struct lister *lister, int axis, int vectors)
             offer(lister, with(lister, row, before, repeats, false));
     }
     FOR_AXES (other, lister->traits->contiguous & ~axis_bit(axis))
-        for (int size = (int)int_max(16 / group->element_bytes, 2); size <= 64 / group->element_bytes; size *= 2)
+        for (int size = (int)int_max(SEGMENT_BYTES / group->element_bytes, 2);
+             size <= LINE_BYTES / group->element_bytes; size *= 2)
             offer_sized(lister, with(lister, row, other, size, false),
-                        vectors == 1 && size * group->element_bytes <= 16);
+                        vectors == 1 && size * group->element_bytes <= SEGMENT_BYTES);
 }
 
 /* A short axis fills vectors together with a longer one: flat in memory order, or with each of its points a vector. */

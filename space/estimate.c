@@ -14,7 +14,6 @@ static const double SPILL_CYCLES = 1.5;    /* a vector too many for the register
 static const double CODE_PENALTY = 0.0003; /* for each instruction, so that the smaller of two equals wins */
 static const double CHAIN_PENALTY = 0.25;  /* a math function waits on itself, unless vectors of a row interleave */
 static const double ROWS_PENALTY = 0.08;   /* for each doubling of the rows that prefetchers must track */
-enum { LINE_BYTES = 64, SEGMENT_BYTES = 16 };
 
 struct model {
     const struct traits *traits;

@@ -18,7 +18,6 @@ enum {
     TRANSPOSE_BYTES = 256,
     PRODUCT_DEPTH = 256,
     PREFETCH_BYTES = 2048, /* about what arrives in the latency of memory */
-    LINE_BYTES = 64,
     PAGE_BYTES = 4096,
 };
 

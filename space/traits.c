@@ -58,9 +58,10 @@ static bool collect_expr(void *context, const struct expr *expr)
         const struct keep *keep = &traits->group->keeps[k];
         if (keep->value != expr)
             continue;
+        if (keep->kind == KEEP_SHARED && keep->stage == collector->stage)
+            break;
         if (keep->kind != KEEP_OPERAND)
-            return keep->kind == KEEP_SHARED && keep->stage == collector->stage
-                   && (traits->cost += expr_cost(expr), true);
+            return false;
         traits->reuse |= traits->group->parallel & ~expr->axes;
         collector->in_operand = true;
         collect_from(collector, expr);

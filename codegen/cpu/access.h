@@ -7,6 +7,7 @@
 #pragma once
 
 #include "codegen/ir/ir.h"
+#include "space/block.h"
 
 /* `offset` elements after `base`. A lane with no base has no address: it loads as some number, and is not stored. */
 struct address {
@@ -32,8 +33,6 @@ void access_load(struct transfer transfer, ir_value *vectors);
 void access_store(struct transfer transfer, const ir_value *vectors, int register_bytes);
 
 /* For load.c and store.c: the lanes that have an address, within one segment of every vector, sorted by address. */
-enum { SEGMENT_BYTES = 16 };
-
 struct element {
     struct address address;
     int base_rank; /* orders bases the same way on every run */

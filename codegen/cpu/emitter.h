@@ -1,11 +1,12 @@
 /* The state of code generation for the CPU, and what its files offer each other. From the outside in:
  *
  *     kernel.c    phases, and the three exported functions
- *     group.c     a group's tasks: chunks, tiles, stages
+ *     group.c     a group's tasks, and task.c the function of each
+ *     stage.c     one stage over a tile
  *     keep.c      buffers for kept values and partial results
  *     nest.c      the loops over a tile's blocks
- *     reducer.c   accumulators, and folding their lanes together
- *     value.c     an expression's vectors in one block
+ *     reducer.c   accumulators; fold.c merges their lanes, and crosswise.c has those in memory
+ *     value.c     an expression's vectors in one block; table.c for many like pieces
  *     place.c     from an access to the addresses of lanes */
 #pragma once
 

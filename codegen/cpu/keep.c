@@ -8,7 +8,6 @@
 #include "codegen/cpu/emitter.h"
 
 enum {
-    LINE_BYTES = 64,
     ALIASING_BYTES = 1024, /* rows a multiple of this apart crowd into few sets of the cache */
 };
 

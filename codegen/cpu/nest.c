@@ -2,7 +2,6 @@
 #include "codegen/cpu/emitter.h"
 
 enum {
-    LINE_BYTES = 64,
     LEAST_SHIFTED_BLOCKS = 4,
     MANY_LANES = 16, /* from here, a tail goes through quarter vectors before single points */
 };

@@ -4,7 +4,6 @@
 #include "codegen/cpu/emitter.h"
 
 enum {
-    LINE_BYTES = 64,
     MOST_PREFETCHES = 16,
     LEAST_LEAD = 4,                    /* a loop is prefetched along if it is this many times as long as the distance */
     LEAST_PREFETCHED_BYTES = 16 << 10, /* less stays in cache, and prefetches past its end can cost page walks */

@@ -80,14 +80,20 @@ static struct target this_machine(void)
     return host.target;
 }
 
-/* On every kind of data, at the named sizes given or else the tuned ones. */
-static void expect_right_at(const char *schedule, const int64_t *named)
+static struct loaded *load(const char *schedule)
 {
     struct target target = this_machine();
     const char *symbol;
     struct text object = build(&target, schedule, COMPILE_OBJECT, &symbol);
     struct loaded *loaded = loader_load(object.bytes, object.length, symbol, &error);
     cr_assert_not_null(loaded, "%s", error.message);
+    return loaded;
+}
+
+/* On every kind of data, at the named sizes given or else the tuned ones. */
+static void expect_right_at(const char *schedule, const int64_t *named)
+{
+    struct loaded *loaded = load(schedule);
     for (int kind = 0; kind < INPUTS_KIND_COUNT; kind++) {
         struct checker *checker = checker_create(graph, named, (enum input_kind)kind, 1, &error);
         cr_expect(checker && checker_check_thoroughly(checker, loader_code(loaded), &error), "%s\n  under %s: %s",
@@ -310,10 +316,7 @@ Test(kernel, many_like_pieces_are_one_loop)
 Test(kernel, unrelated_results_share_a_phase)
 {
     given("x + 1, sum(y, axis=0)", "x=100 y=7x9", NULL);
-    struct target target = this_machine();
-    const char *symbol;
-    struct text object = build(&target, "v1: threads=2; out0: threads=2", COMPILE_OBJECT, &symbol);
-    struct loaded *loaded = loader_load(object.bytes, object.length, symbol, &error);
+    struct loaded *loaded = load("v1: threads=2; out0: threads=2");
     struct tensortune_needs needs;
     cr_assert_eq(loader_code(loaded)->plan(NULL, &needs), TENSORTUNE_OK);
     cr_expect(needs.phases == 1 && needs.threads == 2 && loader_code(loaded)->chunks(NULL, 0) == 4);
@@ -323,10 +326,7 @@ Test(kernel, unrelated_results_share_a_phase)
 Test(kernel, take_reports_an_index_out_of_range)
 {
     given("take(w, i, axis=0)", "w=4x2 i=3:int32", NULL);
-    struct target target = this_machine();
-    const char *symbol;
-    struct text object = build(&target, "block=a0:4v", COMPILE_OBJECT, &symbol);
-    struct loaded *loaded = loader_load(object.bytes, object.length, symbol, &error);
+    struct loaded *loaded = load("block=a0:4v");
     float table[8] = {0, 1, 2, 3, 4, 5, 6, 7}, out[6];
     int32_t picks[3] = {-4, 3, -1};
     void *tensors[] = {table, picks, out};
