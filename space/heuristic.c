@@ -16,7 +16,7 @@ enum {
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
     COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
     TRANSPOSE_BYTES = 256,
-    PRODUCT_DEPTH = 256,
+    FEW_ROWS = 256,
     PREFETCH_BYTES = 2048, /* about what arrives in the latency of memory */
     PAGE_BYTES = 4096,
 };
@@ -47,7 +47,9 @@ static bool is_contiguous_operand(const struct traits *traits, const struct keep
     return keep->value->kind == EXPR_LOAD && stream_stride(&stream, axis) == 1 && traits->group->axes[axis].tuned > 1;
 }
 
-/* A panel of the operand in lanes stays in L1 while the other operand's rows pass by from L2. */
+/* Tiles are as deep as L2 allows, since each further one is a pass over the partial results. One operand's part stays
+ * in L2 while the other passes by: a few panels, packed on the spot, if there are few rows; else some rows, against
+ * panels that are packed once for all. */
 static void choose_product(const struct traits *traits, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
@@ -57,11 +59,14 @@ static void choose_product(const struct traits *traits, struct group_schedule *s
     if (rows < 0 || lane_axis < 0)
         return;
     double panel_bytes = (double)schedule->block.size[columns] * group->element_bytes;
-    double points = lane_axis == depth ? L1_BYTES / panel_bytes : PRODUCT_DEPTH;
+    double points = fmin(L2_BYTES / 2.0 / panel_bytes, MOST_SUM_TERMS);
     limit_tiles(traits, schedule, group->reduced, points);
     double depth_bytes = fmin(points, group_points(group, group->reduced)) * group->element_bytes;
-    limit_tile(traits, schedule, rows, L2_BYTES / 2.0 / depth_bytes);
-    limit_tile(traits, schedule, columns, L2_BYTES / 2.0 / depth_bytes);
+    int64_t width = int_round_up((int64_t)ceil(L2_BYTES / depth_bytes), schedule->block.size[columns]);
+    if (group->axes[rows].tuned > FEW_ROWS)
+        limit_tile(traits, schedule, rows, L2_BYTES / depth_bytes);
+    else if (width < group->axes[columns].tuned)
+        schedule->tile[columns] = width;
     limit_tiles(traits, schedule, group->parallel & ~axis_bit(rows) & ~axis_bit(columns), 1);
     schedule->inner = rows == axes_last(group->parallel) ? -1 : rows;
     for (int k = 0; k < group->keep_count; k++) {
@@ -75,8 +80,7 @@ static void choose_product(const struct traits *traits, struct group_schedule *s
                         <= 2 * L1_BYTES;
         bool is_ready = is_contiguous_operand(traits, keep, in_panels ? lane_axis : depth) && (!in_panels || is_small);
         if (!is_ready && uses > schedule->block.size[other])
-            schedule->placements[k] =
-                schedule->tile[other] && uses > 2.0 * (double)schedule->tile[other] ? PLACE_WHOLE : PLACE_TILE;
+            schedule->placements[k] = schedule->tile[other] ? PLACE_WHOLE : PLACE_TILE;
     }
 }
 
