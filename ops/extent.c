@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/hash.h"
-
 static const struct extent OVERFLOWED = {.overflowed = true};
 
 /* Terms are sorted by this: higher degrees first. Multiplying both sides by a size keeps it, which division needs. */
@@ -157,18 +155,6 @@ int extent_compare(struct extent a, struct extent b)
 bool extent_equal(struct extent a, struct extent b)
 {
     return extent_compare(a, b) == 0;
-}
-
-uint64_t extent_hash(uint64_t hash, struct extent extent)
-{
-    hash = hash_mix(hash_mix(hash, (uint64_t)extent.constant), (uint64_t)extent.term_count);
-    for (int i = 0; i < extent.term_count; i++) {
-        const struct monomial *term = &extent.terms[i];
-        hash = hash_mix(hash_mix(hash, (uint64_t)term->coefficient), (uint64_t)term->degree);
-        for (int j = 0; j < term->degree; j++)
-            hash = hash_mix(hash, term->sizes[j]);
-    }
-    return hash;
 }
 
 bool extent_try_value(struct extent extent, const int64_t *values, int64_t *value)

@@ -51,7 +51,6 @@ bool extent_equal(struct extent a, struct extent b);
 
 /* A total order, as strcmp's. */
 int extent_compare(struct extent a, struct extent b);
-uint64_t extent_hash(uint64_t hash, struct extent extent);
 
 /* `values` has one for each of graph->sizes, from graph_bind, which has ruled out overflow for the graph's extents. */
 int64_t extent_value(struct extent extent, const int64_t *values);
