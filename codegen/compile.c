@@ -6,18 +6,25 @@
 #include "codegen/cpu/kernel.h"
 #include "codegen/cuda/kernel.h"
 #include "codegen/llvm/llvm.h"
+#include "codegen/llvm/object.h"
 
 struct compiler {
     struct loop_cache *loops;
     struct llvm *llvm;
+    struct stencils *stencils; /* or NULL */
 };
 
 struct compiler *compiler_create(void)
 {
+    return compiler_create_with(NULL);
+}
+
+struct compiler *compiler_create_with(struct stencils *stencils)
+{
     struct compiler *compiler = malloc(sizeof *compiler);
     if (!compiler)
         abort();
-    *compiler = (struct compiler){loop_cache_create(), llvm_create()};
+    *compiler = (struct compiler){loop_cache_create(), llvm_create(), stencils};
     return compiler;
 }
 
@@ -28,6 +35,11 @@ void compiler_destroy(struct compiler *compiler)
     loop_cache_destroy(compiler->loops);
     llvm_destroy(compiler->llvm);
     free(compiler);
+}
+
+static const char *symbol_of(struct arena *arena, uint64_t hash)
+{
+    return arena_format(arena, "tensortune_k%016llx", (unsigned long long)hash);
 }
 
 static void emit_for_gpu(struct arena *arena, const struct schedule *schedule, struct kernel *kernel)
@@ -54,7 +66,7 @@ const struct kernel *compile_schedule(struct compiler *compiler, struct arena *a
     kernel->hash = ir_hash(kernel->ir);
     for (int i = 0; i < kernel->device_count; i++)
         kernel->hash = hash_mix(kernel->hash, ir_hash(kernel->devices[i]));
-    kernel->symbol = arena_format(arena, "tensortune_k%016llx", (unsigned long long)kernel->hash);
+    kernel->symbol = symbol_of(arena, kernel->hash);
     return kernel;
 }
 
@@ -87,11 +99,31 @@ static bool output_gpu_object(struct compiler *compiler, const struct kernel *ke
     return ok;
 }
 
+/* It is compiled under a blank name, so that its bytes are the same whichever kernel came first. */
+static bool output_cpu_object(struct compiler *compiler, const struct kernel *kernel, struct text *out,
+                              struct error *error)
+{
+    const char *blank = symbol_of(out->arena, 0);
+    uint64_t code = ir_code_hash(kernel->ir);
+    size_t start = out->length;
+    if (!compiler->stencils || !stencils_find(compiler->stencils, code, out)) {
+        if (!llvm_compile(compiler->llvm, kernel->ir, blank, LLVM_OBJECT, out, error))
+            return false;
+        if (compiler->stencils)
+            stencils_add(compiler->stencils, code, out->bytes + start, out->length - start);
+    }
+    int count = 0;
+    const int64_t *dials = ir_dial_values(kernel->ir, &count);
+    object_set_dials(out->bytes + start, dials, count);
+    object_rename(out->bytes + start, blank, kernel->symbol);
+    return true;
+}
+
 bool compile_output(struct compiler *compiler, const struct kernel *kernel, enum compile_output output,
                     struct text *out, struct error *error)
 {
-    if (kernel->launches && output == COMPILE_OBJECT)
-        return output_gpu_object(compiler, kernel, out, error);
+    if (output == COMPILE_OBJECT)
+        return (kernel->launches ? output_gpu_object : output_cpu_object)(compiler, kernel, out, error);
     return output_module(compiler, kernel->device_count ? kernel->devices[0] : kernel->ir, kernel->symbol, output, out,
                          error);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/target.h"
+#include "codegen/stencils.h"
 #include "lower/lower.h"
 
 /* A GPU's kernel has a module for pointers aligned to 16 bytes and indices of 32 bits, and often one for all others. */
@@ -27,6 +28,9 @@ enum compile_output { COMPILE_OBJECT, COMPILE_LOOPS, COMPILE_LLVM, COMPILE_ASSEM
 /* Keeps isl's and LLVM's state. One thread uses it at a time. */
 struct compiler *compiler_create(void);
 void compiler_destroy(struct compiler *compiler);
+
+/* One that spares LLVM the code that `stencils` has, and adds what it compiles. Its objects have the same bytes. */
+struct compiler *compiler_create_with(struct stencils *stencils);
 
 /* Returns the kernel in `arena`, or NULL with `error` set. */
 const struct kernel *compile_schedule(struct compiler *compiler, struct arena *arena, const struct program *program,

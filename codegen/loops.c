@@ -24,10 +24,11 @@ struct loop_cache {
     int count;
 };
 
-/* A tree's statements are B<size>[offset], and its one parameter is p. */
+/* A tree's statements are B<size>[offset], or B[offset] with the size `block`. Its parameters are p, q and r. */
 struct walk {
     const struct loop_body *body;
-    ir_value start, parameter;
+    ir_value start, parameters[3];
+    int64_t block;
     ir_value iterators[MOST_DEPTH];
 };
 
@@ -85,7 +86,7 @@ static ir_value *variable(struct walk *walk, __isl_take isl_ast_expr *name)
 {
     isl_id *id = isl_ast_expr_get_id(name);
     const char *text = isl_id_get_name(id);
-    ir_value *place = text[0] == 'p' ? &walk->parameter : &walk->iterators[text[1] - '0'];
+    ir_value *place = text[0] >= 'p' ? &walk->parameters[text[0] - 'p'] : &walk->iterators[text[1] - '0'];
     isl_id_free(id);
     isl_ast_expr_free(name);
     return place;
@@ -170,7 +171,7 @@ static void walk_for(struct walk *walk, isl_ast_node *node)
     ir_value to = translate(walk, isl_ast_expr_op_get_arg(condition, 1));
     to = ir_binary(body->ir, IR_ADD, to, ir_index(body->ir, isl_ast_expr_op_get_type(condition) == isl_ast_expr_op_le));
     isl_ast_expr_free(condition);
-    int64_t step = take_integer(isl_ast_node_for_get_inc(node));
+    int64_t step = walk->block ? walk->block : take_integer(isl_ast_node_for_get_inc(node));
     *iterator = ir_loop_begin(body->ir, from, to, step, body->carried, body->carried_count);
     ir_name(body->ir, *iterator, body->name);
     walk_node(walk, isl_ast_node_for_get_body(node));
@@ -193,7 +194,8 @@ static void walk_statement(struct walk *walk, isl_ast_node *node)
 {
     isl_ast_expr *call = isl_ast_node_user_get_expr(node), *name = isl_ast_expr_op_get_arg(call, 0);
     isl_id *id = isl_ast_expr_get_id(name);
-    int size = (int)strtol(isl_id_get_name(id) + 1, NULL, 10);
+    const char *digits = isl_id_get_name(id) + 1;
+    int size = *digits ? (int)strtol(digits, NULL, 10) : (int)walk->block;
     struct ir *ir = walk->body->ir;
     ir_value offset = translate(walk, isl_ast_expr_op_get_arg(call, 1));
     isl_id_free(id);
@@ -240,10 +242,33 @@ void loops_fixed(struct loop_cache *cache, struct fixed_range range, ir_value ti
         text_printf(&schedule, "; B%lld[i] -> [1, i] : i = %lld%s", length - whole, whole, in_tile);
     text_printf(&schedule, " }");
     const char *context = arena_format(arena, "[p] -> { : 0 <= p < %lld }", (long long)int_max(range.tile_count, 1));
-    emit_tree(
-        cache, context, schedule.bytes,
-        (struct walk){body, ir_index(body->ir, range.start), range.tile ? tile_index : ir_index(body->ir, 0), {0}});
+    emit_tree(cache, context, schedule.bytes,
+              (struct walk){body, ir_index(body->ir, range.start),
+                            .parameters = {range.tile ? tile_index : ir_index(body->ir, 0)}});
     arena_destroy(arena);
+}
+
+/* The window is [p, q), and the whole blocks end at r. The loop is over their points, which it takes a block at a time,
+ * so the same few trees serve all ranges, blocks and tiles. */
+void loops_window(struct loop_cache *cache, struct fixed_range range, ir_value first, ir_value next,
+                  const struct loop_body *body)
+{
+    struct ir *ir = body->ir;
+    int64_t length = range.end - range.start, rest = length % range.block;
+    ir_value before = ir_index(ir, range.start / range.block * range.block);
+    struct walk walk = {
+        body,
+        ir_index(ir, range.start),
+        {ir_binary(ir, IR_SUBTRACT, first, before), ir_binary(ir, IR_SUBTRACT, next, before),
+         ir_index(ir, length - rest)},
+        .block = range.block,
+    };
+    const char *context = range.start < range.block ? "[p, q, r] -> { : p >= 0 }" : "[p, q, r] -> { : }";
+    if (length > rest)
+        emit_tree(cache, context, "[p, q, r] -> { B[i] -> [i] : 0 <= i < r and p <= i < q }", walk);
+    walk.block = rest;
+    if (rest > 0)
+        emit_tree(cache, "[p, q, r] -> { : }", "[p, q, r] -> { B[i] -> [i] : i = r and p <= i < q }", walk);
 }
 
 void loops_variable(struct loop_cache *cache, ir_value start, ir_value end, const int *sizes, int count,
@@ -260,6 +285,6 @@ void loops_variable(struct loop_cache *cache, ir_value start, ir_value end, cons
     text_printf(&schedule, " }");
     struct ir *ir = body->ir;
     ir_value length = ir_binary(ir, IR_MAX, ir_binary(ir, IR_SUBTRACT, end, start), ir_index(ir, 0));
-    emit_tree(cache, "[p] -> { : p >= 0 }", schedule.bytes, (struct walk){body, start, length, {0}});
+    emit_tree(cache, "[p] -> { : p >= 0 }", schedule.bytes, (struct walk){body, start, .parameters = {length}});
     arena_destroy(arena);
 }

@@ -33,6 +33,11 @@ struct fixed_range {
 
 void loops_fixed(struct loop_cache *cache, struct fixed_range range, ir_value tile_index, const struct loop_body *body);
 
+/* The same, of a range with no `tile`, for the blocks that start from `first` and before `next`. Both are multiples of
+ * the block, unless `next` is past the end. */
+void loops_window(struct loop_cache *cache, struct fixed_range range, ir_value first, ir_value next,
+                  const struct loop_body *body);
+
 enum { MOST_LOOP_LEVELS = 4 };
 
 /* [start, end), known only at the call: as many blocks of each size as fit. Each size divides the one before. */

@@ -22,6 +22,7 @@ struct lab *lab_create(const struct lab_order *order)
     lab->arena = arena;
     lab->order = *order;
     lab->cores = cores_create();
+    lab->stencils = stencils_create();
     pthread_mutex_init(&lab->mutex, NULL);
     return lab;
 }
@@ -34,6 +35,7 @@ void lab_destroy(struct lab *lab)
         worker_destroy(lab->workers[i]);
     for (int i = 0; i < COUNT_OF(lab->compilers) && lab->compilers[i]; i++)
         compiler_destroy(lab->compilers[i]);
+    stencils_destroy(lab->stencils);
     cores_destroy(lab->cores);
     pthread_mutex_destroy(&lab->mutex);
     arena_destroy(lab->arena);
@@ -227,7 +229,7 @@ bool lab_equip(struct lab *lab, struct site *site, const struct problem *problem
     int helpers = is_apart ? (int)int_min(cores_count(lab->cores), (int64_t)HELPERS_A_STATION * count) : 0;
     *crew = (struct crew){site, site->stations, count, (int)int_min(count + helpers, most_lanes)};
     for (int i = 0; i < crew->lanes; i++)
-        lab->compilers[i] = lab->compilers[i] ? lab->compilers[i] : compiler_create();
+        lab->compilers[i] = lab->compilers[i] ? lab->compilers[i] : compiler_create_with(lab->stencils);
     return lab_may_continue(lab, error);
 }
 

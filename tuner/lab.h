@@ -57,6 +57,7 @@ struct lab {
     struct lab_order order;
     struct cores *cores;
     struct compiler *compilers[HOST_MAX_CPUS]; /* for each lane */
+    struct stencils *stencils;                 /* which they share */
     struct sites cpus, gpus;                   /* once they have been found */
     atomic_bool interrupted;
     atomic_bool unsaved; /* there may be trials that the database does not have yet */

@@ -4,6 +4,7 @@
  *     group.c     a group's tasks, and task.c the function of each
  *     stage.c     one stage over a tile
  *     keep.c      buffers for kept values and partial results
+ *     tiles.c     the loops over a chunk's tiles
  *     nest.c      the loops over a tile's blocks
  *     reducer.c   accumulators; fold.c merges their lanes, and crosswise.c has those in memory
  *     value.c     an expression's vectors in one block
@@ -48,6 +49,12 @@ struct sweep {
     int64_t step, trips;
 };
 
+/* The current one along an axis. Its size is a multiple of every block's, unless it covers the axis. */
+struct tile {
+    ir_value index; /* NULL for all of the axis */
+    ir_value size;  /* a dial on a parallel axis, and a constant on a reduced one */
+};
+
 struct emitter {
     struct arena *arena;
     struct ir *ir;
@@ -78,7 +85,7 @@ struct emitter {
     struct sizes sizes;
     struct map pointers; /* by buffer */
     struct memory local;
-    ir_value tile[MAX_AXES]; /* the current tile along each axis, or NULL for all of it */
+    struct tile tiles[MAX_AXES];
 };
 
 static inline ir_value emit_add(struct emitter *emitter, ir_value a, ir_value b)
@@ -94,6 +101,24 @@ static inline ir_value emit_times(struct emitter *emitter, ir_value a, int64_t f
 static inline ir_value emit_extent(struct emitter *emitter, struct extent extent)
 {
     return sizes_extent(&emitter->sizes, extent);
+}
+
+/* A dial in place of a constant. Any other value stays. */
+static inline ir_value emit_dial(struct emitter *emitter, const char *name, ir_value value)
+{
+    int64_t constant;
+    return ir_is_int(value, &constant) ? ir_dial(emitter->ir, name, constant) : value;
+}
+
+static inline ir_value tile_start(struct emitter *emitter, int axis)
+{
+    return ir_binary(emitter->ir, IR_MULTIPLY, emitter->tiles[axis].index, emitter->tiles[axis].size);
+}
+
+/* It may be past the axis's own. */
+static inline ir_value tile_end(struct emitter *emitter, int axis)
+{
+    return emit_add(emitter, tile_start(emitter, axis), emitter->tiles[axis].size);
 }
 
 /* place.c: memory as one block sees it. */
@@ -117,7 +142,7 @@ void place_load(struct emitter *emitter, struct cursor *cursor, const struct pla
 void place_prefetch(struct emitter *emitter, struct cursor *cursor, const struct place *place);
 
 /* The cache lines that are `distance` bytes after the block's, whatever the schedule says. */
-void place_prefetch_at(struct emitter *emitter, struct cursor *cursor, const struct place *place, int64_t distance);
+void place_prefetch_at(struct emitter *emitter, struct cursor *cursor, const struct place *place, ir_value distance);
 
 /* Stores one vector, or with -1 all those in use. */
 void place_store(struct emitter *emitter, struct cursor *cursor, const struct place *place, int vector,
@@ -150,7 +175,6 @@ void value_store_all(struct emitter *emitter, struct cursor *cursor, const struc
 struct nest {
     uint32_t axes;
     int inner;                    /* the axis to loop over last, or -1 */
-    const int64_t *tile_sizes;    /* of the emitter's current tiles */
     const struct access *aligned; /* a store to align, if points may be done twice; else NULL */
     bool prefetches;
     ir_value *carried;
@@ -161,7 +185,7 @@ struct nest {
 
 void nest_emit(struct emitter *emitter, const struct cursor *outer, const struct nest *nest);
 
-/* Appends the loops over these axes' blocks, or with no `block` over their tiles, to the emitter's sweeps. */
+/* tiles.c: appends the loops over these axes' blocks, or with no `block` over their tiles, to the emitter's sweeps. */
 void sweeps_add(struct emitter *emitter, uint32_t axes, uint32_t tiled, const struct block *block);
 
 /* Opens a loop over part `part` of `parts` of the tiles of these axes, and makes each the current one in turn. */

@@ -159,13 +159,11 @@ static void fill_block(struct emitter *emitter, struct cursor *cursor, void *con
     value_store_all(emitter, cursor, &output, 1, NULL, NULL);
 }
 
-static void fill(struct emitter *emitter, struct filling filling, const struct layout *layout, int source,
-                 const int64_t *tile_sizes)
+static void fill(struct emitter *emitter, struct filling filling, const struct layout *layout, int source)
 {
     ir_comment(emitter->ir, arena_format(emitter->arena, "keep %s", filling.value->source->name));
     struct cursor cursor = cursor_at_origin(emitter->ir, emitter->arena, layout);
-    struct nest nest = {
-        .axes = filling.kept->axes, .inner = source, .tile_sizes = tile_sizes, .body = fill_block, .context = &filling};
+    struct nest nest = {.axes = filling.kept->axes, .inner = source, .body = fill_block, .context = &filling};
     nest_emit(emitter, &cursor, &nest);
 }
 
@@ -173,7 +171,7 @@ void kept_fill_tile(struct emitter *emitter, const struct expr *value, const str
 {
     int source = source_axis(emitter, value);
     struct layout layout = fill_layout(emitter, kept, source);
-    fill(emitter, (struct filling){value, kept}, &layout, source, emitter->tiling.size);
+    fill(emitter, (struct filling){value, kept}, &layout, source);
 }
 
 void kept_fill_whole(struct emitter *emitter, const struct expr *value, const struct kept *kept, ir_value chunk,
@@ -190,6 +188,6 @@ void kept_fill_whole(struct emitter *emitter, const struct expr *value, const st
     bool is_spanned = block_spans(&layout.block, emitter->group, axis);
     sizes[axis] = chunks > 1 && !is_spanned ? int_round_up(share, layout.block.size[axis]) : 0;
     tiles_begin(emitter, axis_bit(axis), sizes, chunk, chunks);
-    fill(emitter, (struct filling){value, kept}, &layout, source, sizes);
+    fill(emitter, (struct filling){value, kept}, &layout, source);
     tiles_end(emitter, axis_bit(axis));
 }

@@ -53,10 +53,11 @@ static struct phases arrange(struct emitter *emitter, const struct schedule *sch
     return phases;
 }
 
-/* A kernel for one thread is a single chunk, which runs everything in order. */
+/* A kernel for one thread is a single chunk, which runs everything in order. If there is only one anyway, it has the
+ * code that more threads would. */
 static bool is_serial(const struct phases *phases)
 {
-    return phases->threads == 1;
+    return phases->threads == 1 && phases->starts[phases->count] != 1;
 }
 
 static void begin_exported(struct emitter *emitter, const char *name, const char *const *names, int pointers, int count,
@@ -88,10 +89,11 @@ static void emit_plan(struct emitter *emitter, const struct phases *phases)
     }
     store_need(ir, parameters[1], offsetof(struct tensortune_needs, phases),
                ir_index(ir, is_serial(phases) ? 1 : phases->count));
-    store_need(ir, parameters[1], offsetof(struct tensortune_needs, threads), ir_index(ir, phases->threads));
+    store_need(ir, parameters[1], offsetof(struct tensortune_needs, threads), ir_dial(ir, "threads", phases->threads));
     store_need(ir, parameters[1], offsetof(struct tensortune_needs, scratch_bytes),
                memory_bytes(&emitter->sizes, &emitter->scratch));
-    store_need(ir, parameters[1], offsetof(struct tensortune_needs, local_bytes), local);
+    store_need(ir, parameters[1], offsetof(struct tensortune_needs, local_bytes),
+               emit_dial(emitter, "local_bytes", local));
     ir_value refusal = ir_int(ir, ir_vector(DTYPE_INT32, 1), TENSORTUNE_BAD_SIZE);
     ir_function_end(ir, ir_select(ir, overflows, refusal, sizes_check(&emitter->sizes)));
 }
@@ -111,7 +113,8 @@ static void emit_chunks(struct emitter *emitter, const struct phases *phases)
     begin_exported(emitter, "chunks", (const char *[]){"sizes", "phase"}, 1, 2, parameters);
     if (!is_serial(phases)) {
         ir_value end = phase_start(emitter, phases, parameters[1], 1);
-        count = ir_binary(emitter->ir, IR_SUBTRACT, end, phase_start(emitter, phases, parameters[1], 0));
+        count = emit_dial(emitter, "chunk_count",
+                          ir_binary(emitter->ir, IR_SUBTRACT, end, phase_start(emitter, phases, parameters[1], 0)));
     }
     ir_function_end(emitter->ir, count);
 }

@@ -52,7 +52,7 @@ static int64_t aligned_stride(const struct level *level, int axis)
     const struct emitter *emitter = level->emitter;
     const struct access *store = level->nest->aligned;
     if (!store || level->depth + 1 < level->count || emitter->has_panels
-        || (emitter->tile[axis] && emitter->group->stage_count > 1))
+        || (emitter->tiles[axis].index && emitter->tiling.size[axis] && emitter->group->stage_count > 1))
         return 0;
     struct extent stride = affine_coefficient(store->index, axis);
     int64_t bytes = stride.constant * dtype_bytes(store->buffer->type),
@@ -91,10 +91,8 @@ static void emit_shifted(struct level *level, int axis, ir_value start, ir_value
                               ir_binary(ir, IR_SHIFT_RIGHT, excess, ir_index(ir, __builtin_ctzll((uint64_t)stride))),
                               start, emit_add(emitter, end, ir_index(ir, -size))};
     end = emit_add(emitter, end, shifted.shift);
-    if (emitter->tile[axis]) {
-        int64_t tile = level->nest->tile_sizes[axis];
-        ir_value first = emit_times(emitter, emitter->tile[axis], tile),
-                 next = emit_add(emitter, first, ir_index(ir, tile));
+    if (emitter->tiles[axis].index) {
+        ir_value first = tile_start(emitter, axis), next = tile_end(emitter, axis);
         ir_value is_last = ir_binary(ir, IR_LESS_EQUAL, emit_extent(emitter, emitter->group->axes[axis].extent), next);
         ir_value skipped = ir_binary(ir, IR_MAX, ir_binary(ir, IR_SUBTRACT, first, start), ir_index(ir, 0));
         start = emit_add(emitter, start, emit_times(emitter, index_ceil_div(emitter->ir, skipped, size), size));
@@ -116,11 +114,9 @@ static void emit_variable(struct level *level, int axis, ir_value start, ir_valu
         emit_shifted(level, axis, start, end, *body);
         ir_else(ir, NULL);
     }
-    if (emitter->tile[axis]) {
-        int64_t size = level->nest->tile_sizes[axis];
-        ir_value first = emit_times(emitter, emitter->tile[axis], size);
-        start = ir_binary(ir, IR_MAX, start, first);
-        end = ir_binary(ir, IR_MIN, end, emit_add(emitter, first, ir_index(ir, size)));
+    if (emitter->tiles[axis].index) {
+        start = ir_binary(ir, IR_MAX, start, tile_start(emitter, axis));
+        end = ir_binary(ir, IR_MIN, end, tile_end(emitter, axis));
     }
     loops_variable(emitter->loops, start, end, sizes + shifts, count - shifts, body);
     if (shifts)
@@ -143,24 +139,33 @@ static void emit_table(struct level *level, int axis, const struct loop_body *bo
     ir_loop_end(ir, body->carried, NULL);
 }
 
+static void emit_fixed(struct emitter *emitter, int axis, struct fixed_range range, const struct loop_body *body)
+{
+    struct tile tile = emitter->tiles[axis];
+    if (tile.index && !ir_is_int(tile.size, &range.tile)) {
+        loops_window(emitter->loops, range, tile_start(emitter, axis), tile_end(emitter, axis), body);
+        return;
+    }
+    range.tile_count = range.tile ? int_ceil_div(emitter->group->axes[axis].extent.constant, range.tile) : 0;
+    loops_fixed(emitter->loops, range, tile.index, body);
+}
+
 static void emit_segments(struct level *level, int axis, const struct loop_body *body)
 {
     struct emitter *emitter = level->emitter;
     const struct axis *along = &emitter->group->axes[axis];
-    int64_t tile = emitter->tile[axis] ? level->nest->tile_sizes[axis] : 0,
-            size = level->cursor.layout->block.size[axis];
+    int64_t size = level->cursor.layout->block.size[axis];
     bool is_fixed = axis_is_constant(along);
     for (int i = 0; i < along->segment_count; i++) {
         ir_value start = emit_extent(emitter, along->cuts[i]), end = emit_extent(emitter, along->cuts[i + 1]);
-        struct fixed_range range = {along->cuts[i].constant, along->cuts[i + 1].constant, size, tile,
-                                    tile ? int_ceil_div(along->extent.constant, tile) : 0};
+        struct fixed_range range = {along->cuts[i].constant, along->cuts[i + 1].constant, .block = size};
         level->cursor.segment[axis] = i;
         if (!is_fixed)
             emit_variable(level, axis, start, end, body);
         else if (range.end - range.start >= LEAST_SHIFTED_BLOCKS * size && aligned_stride(level, axis))
             emit_shifted(level, axis, start, end, *body);
         else
-            loops_fixed(emitter->loops, range, emitter->tile[axis], body);
+            emit_fixed(emitter, axis, range, body);
     }
 }
 
@@ -199,61 +204,4 @@ void nest_emit(struct emitter *emitter, const struct cursor *outer, const struct
     int order[MAX_AXES], count = tiling_order(covered, -1, order);
     count += tiling_order(nest->axes & ~covered, nest->inner, order + count);
     emit_level((struct level){emitter, nest, order, 0, count, *outer});
-}
-
-void sweeps_add(struct emitter *emitter, uint32_t axes, uint32_t tiled, const struct block *block)
-{
-    int order[MAX_AXES];
-    for (int i = tiling_order(axes, emitter->schedule->inner, order) - 1; i >= 0; i--) {
-        int axis = order[i];
-        int64_t extent = int_max(emitter->group->axes[axis].tuned, 1);
-        int64_t tile = tiled & axis_bit(axis) && emitter->tiling.size[axis] ? emitter->tiling.size[axis] : extent;
-        int64_t step = block ? block->size[axis] : tile;
-        emitter->sweeps[emitter->sweep_count++] =
-            (struct sweep){axis, step, int_ceil_div(block ? int_min(tile, extent) : extent, step)};
-    }
-}
-
-/* The first of `total` items that part `part` gets. Parts differ by one item at most. */
-static ir_value share_start(struct emitter *emitter, ir_value total, ir_value part, int parts)
-{
-    struct ir *ir = emitter->ir;
-    ir_value each = ir_binary(ir, IR_DIVIDE, total, ir_index(ir, parts)),
-             extra = ir_binary(ir, IR_REMAINDER, total, ir_index(ir, parts));
-    int64_t none;
-    ir_value start = ir_binary(ir, IR_MULTIPLY, part, each);
-    return ir_is_int(extra, &none) && none == 0 ? start : emit_add(emitter, start, ir_binary(ir, IR_MIN, part, extra));
-}
-
-void tiles_begin(struct emitter *emitter, uint32_t axes, const int64_t *sizes, ir_value part, int parts)
-{
-    struct ir *ir = emitter->ir;
-    int order[MAX_AXES], count = tiling_order(axes, emitter->schedule->inner, order), outermost = count;
-    ir_value counts[MAX_AXES] = {0}, total = ir_index(ir, 1);
-    for (int i = count - 1; i >= 0; i--) {
-        if (!sizes[order[i]])
-            continue;
-        counts[i] =
-            index_ceil_div(emitter->ir, emit_extent(emitter, emitter->group->axes[order[i]].extent), sizes[order[i]]);
-        total = ir_binary(ir, IR_MULTIPLY, total, counts[i]);
-        outermost = i;
-    }
-    part = parts == 1 ? ir_index(ir, 0) : part;
-    ir_value from = share_start(emitter, total, part, parts);
-    ir_value to = share_start(emitter, total, emit_add(emitter, part, ir_index(ir, 1)), parts);
-    ir_value tile = ir_loop_begin(ir, from, to, 1, NULL, 0);
-    ir_name(ir, tile, "tile");
-    for (int i = count - 1; i >= outermost; i--) {
-        if (!counts[i])
-            continue;
-        emitter->tile[order[i]] = i == outermost ? tile : ir_binary(ir, IR_REMAINDER, tile, counts[i]);
-        tile = i == outermost ? tile : ir_binary(ir, IR_DIVIDE, tile, counts[i]);
-    }
-}
-
-void tiles_end(struct emitter *emitter, uint32_t axes)
-{
-    ir_loop_end(emitter->ir, NULL, NULL);
-    FOR_AXES (axis, axes)
-        emitter->tile[axis] = NULL;
 }

@@ -59,9 +59,8 @@ struct place place_of_kept(struct emitter *emitter, const struct cursor *cursor,
     FOR_AXES (axis, kept->axes) {
         set_stride(emitter, &place, axis, kept->stride[axis]);
         origin[axis] = cursor->origin[axis];
-        if (kept->tiled & axis_bit(axis) && emitter->tile[axis])
-            origin[axis] = ir_binary(ir, IR_SUBTRACT, origin[axis],
-                                     emit_times(emitter, emitter->tile[axis], emitter->tiling.size[axis]));
+        if (kept->tiled & axis_bit(axis) && emitter->tiles[axis].index)
+            origin[axis] = ir_binary(ir, IR_SUBTRACT, origin[axis], tile_start(emitter, axis));
         if (axis != kept->panel_axis)
             continue;
         ir_value width = ir_index(ir, emitter->layout.block.size[axis]),
@@ -179,10 +178,10 @@ void place_prefetch(struct emitter *emitter, struct cursor *cursor, const struct
 {
     int64_t distance = cursor->prefetches ? prefetch_distance(emitter, cursor, place) : 0;
     if (distance)
-        place_prefetch_at(emitter, cursor, place, distance);
+        place_prefetch_at(emitter, cursor, place, ir_dial(emitter->ir, "ahead", distance));
 }
 
-void place_prefetch_at(struct emitter *emitter, struct cursor *cursor, const struct place *place, int64_t distance)
+void place_prefetch_at(struct emitter *emitter, struct cursor *cursor, const struct place *place, ir_value distance)
 {
     int *numbers, count = 0, line = CACHE_LINE_BYTES / dtype_bytes(place->type);
     struct transfer transfer = transfer_of(emitter, cursor, place, -1, &numbers);
@@ -195,8 +194,8 @@ void place_prefetch_at(struct emitter *emitter, struct cursor *cursor, const str
         if (!is_new)
             continue;
         lines[count++] = address;
-        ir_prefetch(emitter->ir,
-                    ir_offset(emitter->ir, access_pointer(&transfer, address), ir_index(emitter->ir, distance)));
+        address.base = ir_offset(emitter->ir, address.base, distance);
+        ir_prefetch(emitter->ir, access_pointer(&transfer, address));
     }
 }
 

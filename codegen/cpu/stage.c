@@ -207,7 +207,7 @@ static void prefetch_products(struct emitter *emitter, const struct cursor *curs
             continue;
         struct cursor finals = cursor_fresh(cursor, &emitter->finals);
         struct place place = place_of_access(emitter, &finals, access);
-        place_prefetch_at(emitter, &finals, &place, 0);
+        place_prefetch_at(emitter, &finals, &place, ir_index(emitter->ir, 0));
     }
 }
 
@@ -215,11 +215,7 @@ static void reduce_block(struct emitter *emitter, struct cursor *cursor, void *c
 {
     const struct stage_job *job = context;
     const struct stage *stage = job->stage;
-    struct nest nest = {.axes = emitter->group->reduced,
-                        .inner = -1,
-                        .tile_sizes = emitter->tiling.size,
-                        .prefetches = true,
-                        .body = step_block};
+    struct nest nest = {.axes = emitter->group->reduced, .inner = -1, .prefetches = true, .body = step_block};
     if (!job->partials)
         prefetch_products(emitter, cursor, stage);
     nest.carried = reducers_start(emitter, stage, &nest.carried_count);
@@ -251,7 +247,6 @@ static void emit_nest(struct emitter *emitter, const struct layout *layout, cons
 {
     struct cursor cursor = cursor_at_origin(emitter->ir, emitter->arena, layout);
     nest.inner = emitter->schedule->inner;
-    nest.tile_sizes = emitter->tiling.size;
     nest.context = (void *)job;
     nest_emit(emitter, &cursor, &nest);
 }

@@ -12,8 +12,12 @@ struct region region_take(struct emitter *emitter, bool is_shared, struct extent
 
 ir_value region_pointer(struct emitter *emitter, struct region region)
 {
-    ir_value base = region.is_shared ? emitter->scratch_base : emitter->local_base;
-    return ir_offset(emitter->ir, base, memory_bytes(&emitter->sizes, &region.before));
+    ir_value offset = memory_bytes(&emitter->sizes, &region.before);
+    if (region.is_shared)
+        return ir_offset(emitter->ir, emitter->scratch_base, offset);
+    /* The buffers before it are as large as the tiles. */
+    return ir_offset(emitter->ir, emitter->local_base,
+                     region.before.fixed_bytes ? emit_dial(emitter, "buffer", offset) : offset);
 }
 
 static struct region scratch_region(struct emitter *emitter, const struct buffer *buffer)

@@ -1,4 +1,4 @@
-/* Constants and tables. A constant whose lanes are all equal keeps only one. */
+/* Constants, tables and dials. A constant whose lanes are all equal keeps only one. */
 #include <string.h>
 
 #include "codegen/ir/builder.h"
@@ -92,6 +92,15 @@ ir_value ir_table(struct ir *ir, const void *bytes, size_t size)
 {
     struct ir_node draft = {.kind = NODE_TABLE, .type = IR_POINTER, .data = size ? bytes : "", .size = size};
     return builder_number(ir, &draft);
+}
+
+ir_value ir_dial(struct ir *ir, const char *name, int64_t value)
+{
+    assert(!ir->target.gpu);
+    struct ir_node draft = {.kind = NODE_DIAL, .type = IR_INDEX, .number = value, .data = name, .size = strlen(name)};
+    ir_value dial = builder_number(ir, &draft);
+    ir_name(ir, dial, name);
+    return dial;
 }
 
 static bool is_uniform_constant(ir_value value)

@@ -119,6 +119,10 @@ ir_value ir_index(struct ir *ir, int64_t value);
 ir_value ir_ints(struct ir *ir, struct ir_type type, const int64_t *lanes);
 ir_value ir_table(struct ir *ir, const void *bytes, size_t size); /* a pointer to a read-only copy, aligned to 64 */
 
+/* An index that a CPU's code reads from its object's constants, so that the same code serves for any other value. It is
+ * numbered by its name and value, and never folded. */
+ir_value ir_dial(struct ir *ir, const char *name, int64_t value);
+
 ir_value ir_unary(struct ir *ir, enum ir_op op, ir_value a);
 ir_value ir_binary(struct ir *ir, enum ir_op op, ir_value a, ir_value b);
 ir_value ir_multiply_add(struct ir *ir, ir_value a, ir_value b, ir_value c); /* rounded once with IR_HAS_FMA */
@@ -167,4 +171,6 @@ void ir_name(struct ir *ir, ir_value value, const char *name);
 
 /* Of the finished module. The hash covers the target's architecture, level and CPU, and is the same on every run. */
 uint64_t ir_hash(struct ir *ir);
+uint64_t ir_code_hash(struct ir *ir);                     /* of all but the values of its dials */
+const int64_t *ir_dial_values(struct ir *ir, int *count); /* in the order of its object */
 void ir_print(struct ir *ir, struct text *text);

@@ -69,6 +69,18 @@ static bool is_listed(const struct marking *marking, ir_value node)
     }
 }
 
+static void list_dials(struct arena *arena, struct ir_listing *listing)
+{
+    bool *is_met = ARENA_NEW(arena, bool, listing->id_count);
+    for (int i = 0; i < listing->count; i++)
+        for (int j = 0; j < listing->nodes[i]->operand_count; j++) {
+            ir_value operand = listing->nodes[i]->operands[j];
+            if (operand->kind == NODE_DIAL && !is_met[operand->id])
+                ARENA_PUSH(arena, listing->dials, listing->dial_count, operand);
+            is_met[operand->id] = true;
+        }
+}
+
 const struct ir_listing *ir_list(struct ir *ir)
 {
     assert(!ir->function);
@@ -89,11 +101,13 @@ const struct ir_listing *ir_list(struct ir *ir)
             listing->operation_count += ir->nodes[i]->kind != NODE_COMMENT;
         }
     builder_sink(ir->arena, listing);
+    list_dials(ir->arena, listing);
     ir->listing = listing;
     return listing;
 }
 
-/* A listed node stands for its position, which dead code and comments do not change, and any other for its contents. */
+/* A listed node or a dial stands for its position, which dead code and comments do not change, and any other for its
+ * contents. */
 static uint64_t hash_operand(uint64_t hash, ir_value operand, const int *positions)
 {
     return hash_mix(hash, positions[operand->id] ? (uint64_t)positions[operand->id] : operand->hash);
@@ -118,7 +132,7 @@ static uint64_t hash_node(uint64_t hash, ir_value node, const int *positions)
     return node->size ? hash_bytes(hash, node->data, node->size) : hash;
 }
 
-uint64_t ir_hash(struct ir *ir)
+uint64_t ir_code_hash(struct ir *ir)
 {
     const struct ir_listing *listing = ir_list(ir);
     int *positions = ARENA_NEW(ir->arena, int, listing->id_count);
@@ -126,9 +140,29 @@ uint64_t ir_hash(struct ir *ir)
     for (int i = 0; i < listing->count; i++)
         if (listing->nodes[i]->kind != NODE_COMMENT)
             positions[listing->nodes[i]->id] = ++position;
+    for (int i = 0; i < listing->dial_count; i++)
+        positions[listing->dials[i]->id] = ++position;
     uint64_t hash = hash_string(hash_mix(ir->target.arch, ir->target.level), ir->target.cpu);
     for (int i = 0; i < listing->count; i++)
         if (listing->nodes[i]->kind != NODE_COMMENT)
             hash = hash_node(hash, listing->nodes[i], positions);
+    return hash;
+}
+
+const int64_t *ir_dial_values(struct ir *ir, int *count)
+{
+    const struct ir_listing *listing = ir_list(ir);
+    int64_t *values = ARENA_NEW(ir->arena, int64_t, listing->dial_count);
+    for (*count = 0; *count < listing->dial_count; ++*count)
+        values[*count] = listing->dials[*count]->number;
+    return values;
+}
+
+uint64_t ir_hash(struct ir *ir)
+{
+    const struct ir_listing *listing = ir_list(ir);
+    uint64_t hash = ir_code_hash(ir);
+    for (int i = 0; i < listing->dial_count; i++)
+        hash = hash_mix(hash, (uint64_t)listing->dials[i]->number);
     return hash;
 }

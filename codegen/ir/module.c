@@ -53,7 +53,7 @@ struct ir_type ir_type_of(ir_value value)
 
 static bool is_global(ir_value node)
 {
-    return node->kind == NODE_CONSTANT || node->kind == NODE_TABLE;
+    return node->kind == NODE_CONSTANT || node->kind == NODE_TABLE || node->kind == NODE_DIAL;
 }
 
 struct ir_node *builder_copy(struct ir *ir, const struct ir_node *draft)

@@ -6,13 +6,13 @@
  *     LOOP CARRIED* ... END RESULT*
  *     IF ... ELSE ... END RESULT*
  *
- * Constants and tables belong to no region, and are met only as operands. Other operands come before their users, but
- * for those marked "later" below, which are read at the END. A function comes before its callers. */
+ * Constants, tables and dials belong to no region, and are met only as operands. Other operands come before their
+ * users, but for those marked "later" below, which are read at the END. A function comes before its callers. */
 #pragma once
 
 #include "codegen/ir/ir.h"
 
-/* Beside each: its operands; and the other fields that it uses. */
+/* Beside each: its operands; and the other fields that it uses. Their numbers are hashed, so new ones go last. */
 enum ir_kind {
     NODE_CONSTANT,     /* see ir_lane_bits */
     NODE_TABLE,        /* `data` */
@@ -48,6 +48,7 @@ enum ir_kind {
     NODE_END,       /* `opener` */
     NODE_RESULT,    /* its value if the loop or first branch ran, and if it did not; `opener` */
     NODE_COMMENT,   /* `name` */
+    NODE_DIAL,      /* `number` is its value, and `data` its name */
 };
 
 enum ir_coordinate { COORDINATE_THREAD, COORDINATE_BLOCK, COORDINATE_BLOCK_COUNT };
@@ -90,6 +91,8 @@ struct ir_listing {
     int operation_count; /* without the comments */
     int id_count;
     const int *uses; /* by id: how often it is an operand; for a FUNCTION, how often it is called */
+    ir_value *dials; /* in order of first use */
+    int dial_count;
 };
 
 /* Every function must have ended. The result lives in the module's arena. */

@@ -13,6 +13,7 @@
 
 /* In characters, so that most lines fit a terminal. */
 enum { LONGEST_INLINE = 56, LONGEST_REPEATED = 32, INDENT = 4 };
+enum { DIALS_A_LINE = 6 };
 
 /* `wanted`, or if that is taken or `numbered` is set, with the next free number after it. */
 static const char *claim_name(struct printer *printer, const char *wanted, bool numbered)
@@ -243,6 +244,21 @@ static void survey(struct printer *printer)
     }
 }
 
+/* Their names hold in all functions. */
+static void print_dials(struct printer *printer)
+{
+    const struct ir_listing *listing = printer->listing;
+    printer->names = (struct map){.arena = printer->arena};
+    for (int i = 0; i < listing->dial_count; i++) {
+        bool ends_line = (i + 1) % DIALS_A_LINE == 0 || i + 1 == listing->dial_count;
+        text_printf(printer->out, "%s %s = %lld%s", i % DIALS_A_LINE ? "," : "dials",
+                    name_value(printer, listing->dials[i]), (long long)listing->dials[i]->number,
+                    ends_line ? "\n" : "");
+    }
+    if (listing->dial_count > 0)
+        print_line(printer, "", "");
+}
+
 void ir_print(struct ir *ir, struct text *text)
 {
     const struct ir_listing *listing = ir_list(ir);
@@ -259,6 +275,7 @@ void ir_print(struct ir *ir, struct text *text)
         .leaves_region = ARENA_NEW(arena, bool, listing->id_count),
     };
     survey(&printer);
+    print_dials(&printer);
     for (int i = 0; i < listing->count; i++)
         print_node(&printer, listing->nodes[i], i);
     if (printer.tables.length)

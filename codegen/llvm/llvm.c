@@ -2,7 +2,6 @@
  * and no kernel depends on those before it. Target machines are slow to make, and are kept. */
 #include "codegen/llvm/llvm.h"
 
-#include <elf.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
@@ -15,6 +14,7 @@
 #include "codegen/llvm/cpus.h"
 #include "codegen/llvm/gpus.h"
 #include "codegen/llvm/masks.h"
+#include "codegen/llvm/object.h"
 
 /* The IR arrives folded, numbered, unrolled and vectorized. What is left is to move invariants out of loops.
  * instcombine would double the time of this step, and is free to rework the planned shuffles. */
@@ -172,33 +172,14 @@ static bool optimize(struct job *job)
     return false;
 }
 
-static Elf64_Shdr read_section(const char *object, size_t index)
-{
-    Elf64_Ehdr header;
-    Elf64_Shdr section;
-    memcpy(&header, object, sizeof header);
-    memcpy(&section, object + header.e_shoff + index * sizeof section, sizeof section);
-    return section;
-}
-
 /* LLVM calls a library for whatever the target has no instruction for, and says nothing. */
 static bool check_symbols(const char *object, struct error *error)
 {
-    Elf64_Ehdr header;
-    memcpy(&header, object, sizeof header);
-    for (size_t i = 0; i < header.e_shnum; i++) {
-        Elf64_Shdr section = read_section(object, i);
-        Elf64_Sym symbol;
-        for (size_t at = sizeof symbol; section.sh_type == SHT_SYMTAB && at < section.sh_size; at += sizeof symbol) {
-            memcpy(&symbol, object + section.sh_offset + at, sizeof symbol);
-            if (symbol.st_shndx == SHN_UNDEF)
-                return error_set(
-                    error, ERROR_FAILED,
-                    "LLVM %s made the kernel call '%s', but a kernel may call nothing; please report this bug",
-                    llvm_version(), object + read_section(object, section.sh_link).sh_offset + symbol.st_name);
-        }
-    }
-    return true;
+    const char *name = object_undefined_symbol(object);
+    return !name
+           || error_set(error, ERROR_FAILED,
+                        "LLVM %s made the kernel call '%s', but a kernel may call nothing; please report this bug",
+                        llvm_version(), name);
 }
 
 static bool emit(struct job *job, enum llvm_output output, struct text *out)

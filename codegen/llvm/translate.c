@@ -196,6 +196,10 @@ static void end_loop(struct translation *translation, ir_value node, struct cons
     LLVMValueRef index = translate_value(translation, node);
     LLVMValueRef step = LLVMConstInt(LLVMTypeOf(index), (unsigned long long)node->number, true);
     LLVMValueRef next = LLVMBuildNSWAdd(builder, index, step, "");
+    /* This hides an outer loop from strength reduction, which would spend up to a third of the compile time to save it
+     * a few multiplications, at the price of registers. */
+    if (loop->has_loops && !translation->target->gpu)
+        next = LLVMBuildFreeze(builder, next, "");
     LLVMValueRef again = LLVMBuildICmp(builder, LLVMIntSLT, next, translate_value(translation, node->operands[1]), "");
     if (node->operand_count > 2)
         again = LLVMBuildAnd(builder, again, LLVMBuildNot(builder, translate_value(translation, node->operands[2]), ""),

@@ -21,6 +21,7 @@ struct translation {
     LLVMValueRef function;
     const struct ir_function *entry; /* on a GPU, what `function` is made from */
     bool inlines;                    /* whether some function is to be inlined */
+    LLVMValueRef dials;              /* the global that has their values */
 };
 
 /* Fills the module. The caller sets the fields up to `builder`. */
@@ -29,7 +30,7 @@ void translate_module(struct translation *translation);
 /* A half type is held as an integer, so that moving it keeps its bits. One lane is a scalar. */
 LLVMTypeRef translate_type(const struct translation *translation, struct ir_type type);
 
-/* Of a constant, a table, or a node that has been translated. On a GPU it must have one lane. */
+/* Of a constant, a table, a dial, or a node that has been translated. On a GPU it must have one lane. */
 LLVMValueRef translate_value(struct translation *translation, ir_value value);
 
 /* Of a pure operation, and of an access, a prefetch or a fence. */

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "codegen/llvm/object.h"
 #include "codegen/llvm/pieces.h"
 
 static LLVMTypeRef element_type(const struct translation *translation, enum dtype element)
@@ -49,15 +50,58 @@ static LLVMValueRef make_constant(const struct translation *translation, ir_valu
     return constant->type.lanes == 1 ? lanes[0] : LLVMConstVector(lanes, (unsigned)constant->type.lanes);
 }
 
-LLVMValueRef translate_table(const struct translation *translation, ir_value table, unsigned address_space)
+static LLVMValueRef add_constant(const struct translation *translation, LLVMValueRef value, const char *name,
+                                 unsigned address_space)
 {
-    LLVMValueRef bytes = LLVMConstStringInContext2(translation->context, table->data, table->size, true);
-    LLVMValueRef global = LLVMAddGlobalInAddressSpace(translation->module, LLVMTypeOf(bytes), "table", address_space);
-    LLVMSetInitializer(global, bytes);
+    LLVMValueRef global = LLVMAddGlobalInAddressSpace(translation->module, LLVMTypeOf(value), name, address_space);
+    LLVMSetInitializer(global, value);
     LLVMSetGlobalConstant(global, true);
     LLVMSetLinkage(global, LLVMPrivateLinkage);
     LLVMSetAlignment(global, ALIGNMENT_BYTES);
     return global;
+}
+
+LLVMValueRef translate_table(const struct translation *translation, ir_value table, unsigned address_space)
+{
+    LLVMValueRef bytes = LLVMConstStringInContext2(translation->context, table->data, table->size, true);
+    return add_constant(translation, bytes, "table", address_space);
+}
+
+/* As something else may initialize it, LLVM assumes nothing about the values. */
+static LLVMValueRef declare_dials(const struct translation *translation, LLVMTypeRef type)
+{
+    const struct ir_listing *listing = translation->listing;
+    LLVMValueRef *values = ARENA_NEW(translation->arena, LLVMValueRef, listing->dial_count);
+    for (int i = 0; i < listing->dial_count; i++)
+        values[i] = LLVMConstInt(type, (unsigned long long)listing->dials[i]->number, true);
+    LLVMValueRef array = LLVMConstArray2(type, values, (uint64_t)listing->dial_count);
+    LLVMValueRef global = add_constant(translation, array, "dials", 0);
+    LLVMSetExternallyInitialized(global, true);
+    LLVMSetSection(global, OBJECT_DIALS_SECTION);
+    return global;
+}
+
+/* At the start of the function, so that all of it can use the value. */
+static LLVMValueRef load_dial(struct translation *translation, ir_value dial)
+{
+    LLVMBuilderRef builder = translation->builder;
+    LLVMTypeRef type = translate_type(translation, IR_INDEX);
+    if (!translation->dials)
+        translation->dials = declare_dials(translation, type);
+    int place = 0;
+    while (translation->listing->dials[place] != dial)
+        place++;
+    LLVMBasicBlockRef block = LLVMGetInsertBlock(builder), entry = LLVMGetEntryBasicBlock(translation->function);
+    LLVMPositionBuilder(builder, entry, LLVMGetFirstInstruction(entry));
+    LLVMValueRef index = translate_int32(translation, place);
+    LLVMValueRef value = LLVMBuildLoad2(builder, type, LLVMConstInBoundsGEP2(type, translation->dials, &index, 1), "");
+    LLVMPositionBuilderAtEnd(builder, block);
+    return value;
+}
+
+static bool is_in_this_function(const struct translation *translation, LLVMValueRef instruction)
+{
+    return instruction && LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction)) == translation->function;
 }
 
 LLVMValueRef translate_value(struct translation *translation, ir_value value)
@@ -65,6 +109,8 @@ LLVMValueRef translate_value(struct translation *translation, ir_value value)
     if (translation->target->gpu)
         return pieces_lane(translation, value, 0);
     LLVMValueRef *slot = &translation->values[value->id];
+    if (value->kind == NODE_DIAL && !is_in_this_function(translation, *slot))
+        *slot = load_dial(translation, value);
     if (!*slot) {
         assert(value->kind == NODE_CONSTANT || value->kind == NODE_TABLE);
         *slot =

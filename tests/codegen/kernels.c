@@ -5,6 +5,7 @@
 
 #include "base/integer.h"
 #include "codegen/compile.h"
+#include "codegen/ir/ir.h"
 #include "measure/checker.h"
 #include "measure/host.h"
 #include "measure/loader.h"
@@ -154,6 +155,51 @@ Test(kernel, more_chunks_do_not_shrink_packed_tiles)
     build(&AVX2, "block=a0:4+a1:24v tile.a1=96 threads=2 chunks=2 keep.x1=tile", COMPILE_LOOPS, &few);
     build(&AVX2, "block=a0:4+a1:24v tile.a1=96 threads=2 chunks=16 keep.x1=tile", COMPILE_LOOPS, &many);
     cr_expect_str_eq(few, many);
+}
+
+static uint64_t code_of(const char *schedule)
+{
+    struct target target = this_machine();
+    const struct kernel *kernel = compile_schedule(compiler, arena, program, &target, schedule, &error);
+    cr_assert_not_null(kernel, "%s", error.message);
+    return ir_code_hash(kernel->ir);
+}
+
+Test(kernel, tiles_threads_chunks_and_prefetch_distances_share_one_stencil)
+{
+    static const char *const REST[] = {"prefetch=512", "prefetch=512 threads=2", "prefetch=8192 tile.a0=2",
+                                       "prefetch=2048 tile.a0=16 threads=3 chunks=4"};
+    const char *base = "block=a0:2+a1:4v width=128 keep.v2=tile", *symbols[COUNT_OF(REST)];
+    struct target target = this_machine();
+    struct stencils *stencils = stencils_create();
+    struct compiler *plain = compiler, *sharing = compiler_create_with(stencils);
+    given("softmax(x)", "x=101x250", NULL);
+    for (int i = 0; i < COUNT_OF(REST); i++) {
+        const char *schedule = arena_format(arena, "%s %s", base, REST[i]);
+        struct text kept = {.arena = arena};
+        cr_expect_eq(stencils_find(stencils, code_of(schedule), &kept), i > 0, "%s", schedule);
+        struct text fresh = build(&target, schedule, COMPILE_OBJECT, &symbols[i]);
+        compiler = sharing;
+        struct text stamped = build(&target, schedule, COMPILE_OBJECT, &symbols[i]);
+        cr_expect(stamped.length == fresh.length && memcmp(stamped.bytes, fresh.bytes, fresh.length) == 0, "%s",
+                  schedule);
+        cr_expect(i == 0 || strcmp(symbols[i], symbols[i - 1]) != 0, "%s", schedule);
+        expect_right(schedule);
+        compiler = plain;
+    }
+    cr_expect_neq(code_of(base), code_of(arena_format(arena, "%s %s", base, REST[0])));
+    compiler_destroy(sharing);
+    stencils_destroy(stencils);
+}
+
+Test(kernel, tiles_along_two_axes_or_a_named_one_share_their_code)
+{
+    given("x.T", "x=100x70", NULL);
+    const char *small = "block=a0:4+a1:4v tile.a0=8 tile.a1=16",
+               *large = "block=a0:4+a1:4v tile.a0=36 tile.a1=24 threads=2";
+    cr_expect_eq(code_of(small), code_of(large));
+    given("abs(x)", "x=n", "n=5000");
+    cr_expect_eq(code_of("block=a0:8v tile.a0=64"), code_of("block=a0:8v tile.a0=1024 threads=4"));
 }
 
 Test(kernel, every_choice_of_a_space_changes_the_code)
