@@ -12,6 +12,7 @@ enum {
     LEAST_STREAMED_BYTES = 4 << 10,
     LEAST_TILED_POINTS = 64,
     MOST_TILE_VALUES = 6,
+    ROWS_FOR_THREAD = 16, /* with so many each, threads have no use for a split; a product's blocks are larger */
 };
 
 static void add_vector_choices(struct chooser *chooser, const struct candidate *candidates, int count)
@@ -91,18 +92,19 @@ static void add_thread_choices(struct chooser *chooser)
         chooser_add_number(chooser, most);
     }
     chooser_add_choice(chooser, CHOICE_TILING, "threads");
-    /* One share for each thread ties with several while the cores are equally fast, so it would often win by luck, and
-     * then lose wherever they are not. It is left out once the default has more; a choice remains, for --fix. */
+    /* Few shares for each thread tie with many while the cores are equally fast, so they would often win by luck, and
+     * then lose wherever they are not. They are left out once the default has more; a choice remains, for --fix. */
     const struct group_schedule *by_default = &chooser->schedule->groups[chooser->index];
-    bool is_balanced = by_default->chunks > 1;
-    for (int chunks = is_balanced ? BALANCING_CHUNKS : 1;
-         most > 1 && chunks <= 16 && (is_balanced || traits->points >= 16.0 * LEAST_THREADED_POINTS * chunks);
-         chunks *= 4)
-        chooser_add_number(chooser, chunks);
+    int fewest = (int)int_min(by_default->chunks, 2 * BALANCING_CHUNKS);
+    for (int chunks = fewest; most > 1 && chunks <= BALANCING_CHUNKS * fewest;
+         chunks = (int)int_max(2 * chunks, BALANCING_CHUNKS))
+        if (fewest > 1 || traits->points >= (double)LEAST_THREADED_POINTS * BALANCING_CHUNKS * chunks)
+            chooser_add_number(chooser, chunks);
     chooser_add_choice(chooser, CHOICE_TILING, "chunks");
     double length = group_points(traits->group, traits->group->reduced);
-    bool could_pay = group_points(traits->group, traits->group->parallel) < 64.0 * most
-                     || !(traits->group->reduced & axis_bit(traits->main_axis));
+    bool could_pay =
+        group_points(traits->group, traits->group->parallel) < (traits->reuse ? 4.0 : 1.0) * ROWS_FOR_THREAD * most
+        || !(traits->group->reduced & axis_bit(traits->main_axis));
     if (most > 1 && is_large && length >= 8.0 * most && could_pay) {
         chooser_add_number(chooser, 1);
         chooser_add_number(chooser, by_default->threads == most ? choose_parts(traits, by_default) : most);

@@ -11,8 +11,10 @@ enum {
     L2_BYTES = 256 << 10,
     STREAMED_BYTES = 4 << 20, /* an output this large would not stay in cache for its reader anyway */
     CYCLES_FOR_THREAD = 6000, /* the least work that pays for waking one */
-    CYCLES_FOR_CHUNK = 20000, /* and for a chunk that another thread could steal */
+    CYCLES_FOR_CHUNK = 3000,  /* and for a chunk that another thread could steal, which costs about 50 */
+    CYCLES_FOR_SLAB_CHUNK = 20000,
     CYCLES_FOR_PACKED_CHUNK = 100000,
+    FINEST_CHUNKS = 16, /* with so many for each thread, a core's last one keeps the others waiting for 3% of a call */
     TERMS_FOR_PART = 256, /* that make the merging of a split reduction's part negligible */
     BYTES_PER_CYCLE = 16,
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
@@ -124,9 +126,32 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
 
 int choose_parts(const struct traits *traits, const struct group_schedule *schedule)
 {
-    int fine = schedule->threads * BALANCING_CHUNKS;
-    bool is_long = group_points(traits->group, traits->group->reduced) >= (double)TERMS_FOR_PART * fine;
-    return schedule->chunks > 1 && is_long && !traits->reuse && fine <= MOST_PARTS ? fine : schedule->threads;
+    double most = fmin(group_points(traits->group, traits->group->reduced) / TERMS_FOR_PART, MOST_PARTS);
+    int each = (int)int_min(schedule->chunks, power_below(most / schedule->threads));
+    return schedule->threads * (each >= BALANCING_CHUNKS && !traits->reuse ? each : 1);
+}
+
+static bool has_slabs(const struct group *group)
+{
+    for (int i = 0; i < group->stage_count; i++)
+        if (group->stages[i].crosswise_count > 0)
+            return true;
+    return false;
+}
+
+/* Cores are seldom equally fast for long, so a thread's work is cut as finely as costs next to nothing. */
+static int choose_chunks(const struct traits *traits, double cycles, const struct group_schedule *schedule)
+{
+    const struct group *group = traits->group;
+    int most = traits->reuse || has_slabs(group) ? BALANCING_CHUNKS : FINEST_CHUNKS;
+    for (int k = 0; k < group->keep_count; k++)
+        if (group->keeps[k].kind == KEEP_OPERAND && schedule->placements[k] == PLACE_TILE)
+            most = FINEST_CHUNKS; /* packed tiles keep their size */
+    double least_cycles = traits->reuse      ? CYCLES_FOR_PACKED_CHUNK
+                          : has_slabs(group) ? CYCLES_FOR_SLAB_CHUNK
+                                             : CYCLES_FOR_CHUNK;
+    int chunks = (int)power_below(fmin(cycles / schedule->threads / least_cycles, most));
+    return chunks >= BALANCING_CHUNKS ? chunks : 1;
 }
 
 static void choose_threads(const struct traits *traits, double cycles, struct group_schedule *schedule)
@@ -137,12 +162,7 @@ static void choose_threads(const struct traits *traits, double cycles, struct gr
     schedule->threads = (int)int_min(worthwhile, traits->target->threads);
     if (schedule->threads == 1)
         return;
-    double chunk_cycles = traits->reuse ? CYCLES_FOR_PACKED_CHUNK : CYCLES_FOR_CHUNK;
-    schedule->chunks = cycles / schedule->threads >= BALANCING_CHUNKS * chunk_cycles ? BALANCING_CHUNKS : 1;
-    for (int k = 0; k < group->keep_count && schedule->chunks > 1; k++)
-        if (group->keeps[k].kind == KEEP_OPERAND && schedule->placements[k] == PLACE_TILE
-            && cycles / schedule->threads >= 16 * chunk_cycles)
-            schedule->chunks = 16; /* packed tiles keep their size, so finer shares cost nothing */
+    schedule->chunks = choose_chunks(traits, cycles, schedule);
     double rows = group_points(group, group->parallel) / block_points(&schedule->block, group->parallel);
     bool by_columns = group->parallel == axis_bit(traits->main_axis) && group->stage_count == 1 && !traits->reuse;
     if (by_columns) /* threads that share out a row read memory in short runs */
@@ -150,6 +170,10 @@ static void choose_threads(const struct traits *traits, double cycles, struct gr
     if (rows < schedule->threads && group_points(group, group->reduced) >= 16.0 * schedule->threads) {
         schedule->split = choose_parts(traits, schedule);
         schedule->chunks = schedule->split / schedule->threads;
+    } else if (group->reduced && group->parallel & axis_bit(traits->main_axis)) {
+        double runs = group_points(group, group->parallel) * group->element_bytes / ALIGNED_RUN_BYTES;
+        schedule->chunks =
+            (int)int_min(schedule->chunks, int_max(power_below(runs / schedule->threads), BALANCING_CHUNKS));
     }
 }
 

@@ -100,7 +100,7 @@ Test(space, derives_blocks_from_the_accesses)
 Test(space, the_default_uses_threads_only_for_enough_work)
 {
     cr_expect_null(strstr(default_of(space_on(&AVX2, "abs(x)", "x=1000")), "threads"));
-    cr_expect_not_null(strstr(default_of(space_on(&AVX2, "sum(x)", "x=10000000")), "threads=4 chunks=4 split=16"));
+    cr_expect_not_null(strstr(default_of(space_on(&AVX2, "sum(x)", "x=10000000")), "threads=4 chunks=16 split=64"));
 }
 
 static void expect_refusal(const char *text, const char *wanted)
@@ -113,9 +113,24 @@ Test(space, long_work_always_has_shares_for_a_fast_core_to_take)
 {
     const struct space *rows = space_on(&AVX2, "sum(x, 1)", "x=4096x4096"),
                        *all = space_on(&AVX2, "sum(x)", "x=9999999");
-    cr_expect(offers(rows, "v0.chunks", "4") && !offers(rows, "v0.chunks", "1"));
-    cr_expect(strstr(default_of(all), "split=16") && !offers(all, "v0.split", "4"), "%s", default_of(all));
+    cr_expect(offers(rows, "v0.chunks", "8") && !offers(rows, "v0.chunks", "4"));
+    cr_expect(strstr(default_of(all), "split=64") && !offers(all, "v0.split", "4"), "%s", default_of(all));
     cr_expect(offers(space_on(&AVX2, "sum(x, 1)", "x=256x256"), "v0.chunks", "1"));
+}
+
+Test(space, chunks_are_as_fine_as_the_work_allows)
+{
+    cr_expect(strstr(default_of(space_on(&AVX2, "abs(x)", "x=120000")), "threads=4 chunks=4"));
+    cr_expect(strstr(default_of(space_on(&AVX2, "abs(x)", "x=240000")), "threads=4 chunks=8"));
+    /* Each would clear a slab of its own, or read narrower runs. */
+    cr_expect(strstr(default_of(space_on(&AVX2, "sum(x, 1), sum(x, 0)", "x=4096x4096")), "chunks=4"));
+    cr_expect(strstr(default_of(space_on(&AVX2, "sum(x, 0)", "x=100x20000")), "chunks=4"));
+}
+
+Test(space, a_split_is_offered_only_for_few_rows)
+{
+    cr_expect(offers(space_on(&AVX2, "sum(x, 1)", "x=20x500"), "v0.split", "4"));
+    cr_expect_not(offers(space_on(&AVX2, "sum(x, 1)", "x=200x500"), "v0.split", "4"));
 }
 
 Test(space, the_default_aligns_the_stores_of_long_rows)
@@ -148,8 +163,9 @@ Test(space, fits_a_foreign_schedule_and_says_what_changed)
     const char *changes, *valid = "v0: block=a1:24v width=256 tile.a0=7";
     cr_expect_str_eq(space_fit(arena, space, valid, &changes), valid);
     cr_expect_str_empty(changes);
-    const char *fitted = space_fit(arena, space, "v0: block=a1:64v width=256 accumulators=4 threads=64", &changes);
-    cr_expect_str_eq(fitted, "v0: block=a1:64v width=256 accumulators=4 threads=4");
+    const char *fitted =
+        space_fit(arena, space, "v0: block=a1:64v width=256 accumulators=4 threads=64 chunks=8", &changes);
+    cr_expect_str_eq(fitted, "v0: block=a1:64v width=256 accumulators=4 threads=4 chunks=8");
     cr_expect_str_eq(changes, "v0.threads from 64 to 4");
     cr_expect_str_eq(space_fit(arena, space, "out3: block=a7:8v", &changes), default_of(space));
     cr_expect_str_eq(changes, "the default for v0");
@@ -171,7 +187,7 @@ Test(space, narrows_a_choice)
 Test(space, one_chunk_can_be_fixed_where_few_dear_points_have_several_by_default)
 {
     const struct space *space = space_on(&AVX2, "tanh(exp(sin(x)))", "x=64x1024:float64");
-    cr_assert_not_null(strstr(default_of(space), "chunks=4"), "%s", default_of(space));
+    cr_assert_not_null(strstr(default_of(space), "chunks=16"), "%s", default_of(space));
     const struct space *narrow = space_narrow(arena, space, "chunks=1", &error);
     cr_assert_not_null(narrow, "%s", error.message);
     cr_expect_null(strstr(default_of(narrow), "chunks"));
