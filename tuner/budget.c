@@ -5,6 +5,10 @@
 /* The two races get a share of the budget, within these bounds, or else the usual time. */
 static const double RACE_SHARE = 0.07, SHORTEST_RACE = 0.1, USUAL_RACE = 0.45, LONGEST_RACE = 4, HEAT_SHARE = 0.55;
 
+/* With no budget, races on a machine that is noisier than this are longer, up to a point. A search can't make up for a
+ * final round that picks the wrong kernel. */
+static const double USUAL_NOISE = 0.05, MOST_STRETCH = 2.5;
+
 /* A race of slow kernels overruns its time, up to a point, to give each this many calls. */
 static const double WANTED_CALLS = 5, LEAST_CALLS = 2, MOST_OVERRUN = 3;
 enum { USUAL_RUNOFF = 4 };
@@ -83,11 +87,17 @@ static double checks_cost(const struct final_plan *plan, const struct costs *cos
     return references + (plan->verify_all ? plan->finalists + 1 : 1) * thorough_cost(costs);
 }
 
+static double racing_seconds(const struct allowance *allowance, const struct costs *costs)
+{
+    if (allowance->seconds >= 0)
+        return clamp(RACE_SHARE * allowance->seconds, SHORTEST_RACE, LONGEST_RACE);
+    return USUAL_RACE * (allowance->trials < 0 ? clamp(costs->noise / USUAL_NOISE, 1, MOST_STRETCH) : 1);
+}
+
 struct final_plan budget_final(const struct allowance *allowance, const struct costs *costs)
 {
     double share = ENTRANTS_SHARE * expected_seconds(allowance);
-    double racing =
-        allowance->seconds >= 0 ? clamp(RACE_SHARE * allowance->seconds, SHORTEST_RACE, LONGEST_RACE) : USUAL_RACE;
+    double racing = racing_seconds(allowance, costs);
     int most = costs->is_gpu ? MOST_GPU_FINALISTS : MOST_FINALISTS;
     struct final_plan plan = {
         .finalists = (int)clamp(share / fmax(WANTED_CALLS * costs->call, 1e-9), FEWEST_FINALISTS, most),
@@ -124,18 +134,21 @@ bool budget_allows_repeat(const struct allowance *allowance, double spent, struc
            && (left >= repeat.rest || is_never_due);
 }
 
+static double search_seconds(const struct allowance *allowance, const struct costs *costs)
+{
+    double reserved = costs->building + costs->measuring + budget_final(allowance, costs).seconds;
+    return fmax(expected_seconds(allowance) - reserved, LEAST_SEARCH_SHARE * expected_seconds(allowance));
+}
+
 bool budget_is_spent(const struct allowance *allowance, const struct costs *costs, double spent)
 {
-    if (allowance->seconds < 0)
-        return false;
-    double reserved = costs->building + costs->measuring + budget_final(allowance, costs).seconds;
-    return spent >= fmax(allowance->seconds - reserved, LEAST_SEARCH_SHARE * allowance->seconds);
+    return allowance->seconds >= 0 && spent >= search_seconds(allowance, costs);
 }
 
 bool budget_has_stalled(const struct costs *costs, struct pace pace)
 {
     return pace.trials >= BEGUN_TRIALS && pace.stall >= GAINING_TRIALS
-           && budget_is_spent(&(struct allowance){.seconds = DUE_SECONDS}, costs, pace.spent);
+           && pace.spent >= search_seconds(&(struct allowance){.seconds = -1, .trials = -1}, costs);
 }
 
 double budget_for_limit(const struct allowance *allowance, bool only_rechecks)

@@ -34,6 +34,7 @@ struct costs {
     double measuring; /* a trial, of late */
     double leader;    /* a trial of one of the fastest kernels */
     double call;      /* one call of the fastest */
+    double noise;     /* not seconds, but the share by which a brief timing is usually off */
     bool is_gpu;      /* whose worker makes the references for hostile data during the search */
 };
 

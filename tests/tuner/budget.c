@@ -5,7 +5,8 @@
 #include "tuner/ledger.h"
 
 static const struct allowance TEN_SECONDS = {.seconds = 10, .trials = -1};
-static const struct costs CHEAP = {0.01, 0.02, 0.002, 0.002, 1e-5, false}, DEAR = {1.5, 0.02, 0.3, 0.15, 0.03, false};
+static const struct costs CHEAP = {0.01, 0.02, 0.002, 0.002, 1e-5, 0, false},
+                          DEAR = {1.5, 0.02, 0.3, 0.15, 0.03, 0, false};
 
 Test(budget, keeps_time_for_the_final_round)
 {
@@ -23,12 +24,24 @@ Test(budget, with_none_a_search_ends_in_time_unless_it_has_just_begun_or_gained)
     cr_expect_not(budget_has_stalled(&DEAR, (struct pace){.spent = 6, .trials = 12, .stall = 11}));
 }
 
+Test(budget, with_none_a_noisy_machine_gets_longer_races_and_a_shorter_search)
+{
+    const struct allowance none = {.seconds = -1, .trials = -1}, counted = {.seconds = -1, .trials = 50};
+    struct costs noisy = CHEAP;
+    noisy.noise = 0.2;
+    struct final_plan usual = budget_final(&none, &CHEAP), longer = budget_final(&none, &noisy);
+    cr_expect(longer.heat_seconds > 2 * usual.heat_seconds && longer.runoff_seconds > 2 * usual.runoff_seconds);
+    struct pace pace = {.spent = 4.5 - longer.seconds, .trials = 300, .stall = 20};
+    cr_expect(budget_has_stalled(&noisy, pace) && !budget_has_stalled(&CHEAP, pace));
+    cr_expect_eq(budget_final(&counted, &noisy).heat_seconds, usual.heat_seconds);
+}
+
 Test(budget, a_leader_whose_trial_was_held_up_does_not_end_the_search_early)
 {
     struct entry first = {.cost = 1.2};
     struct entry later = {.cost = 0.1};
     struct ledger ledger = {.leaders = {&first, &later}, .leader_count = 2};
-    const struct costs costs = {0.8, 0.05, 0.1, ledger_leader_cost(&ledger), 0.01, false};
+    const struct costs costs = {0.8, 0.05, 0.1, ledger_leader_cost(&ledger), 0.01, 0, false};
     cr_expect_eq(costs.leader, later.cost);
     cr_expect_not(budget_is_spent(&TEN_SECONDS, &costs, 7));
 }

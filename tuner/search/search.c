@@ -233,6 +233,11 @@ double search_time_to_beat(const struct search *search)
     return standings_best_now(&search->standings);
 }
 
+double search_noise(const struct search *search)
+{
+    return standings_noise(&search->standings);
+}
+
 void search_report_repeat(struct search *search)
 {
     search->repeats++;

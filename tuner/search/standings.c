@@ -82,10 +82,14 @@ static bool needs_fair_chance(const struct probe *probe, const struct probe *bes
            && (probe->timings <= WELL_KNOWN || (probe->timed_at < best->timed_at && probe->timings < MOST_CHANCES));
 }
 
+double standings_noise(const struct standings *standings)
+{
+    return (standings->disagreement + FIRST_NOISE_WEIGHT * FIRST_NOISE) / (standings->retimings + FIRST_NOISE_WEIGHT);
+}
+
 static struct probe *most_hopeful(const struct standings *standings, const struct probe *best)
 {
-    double noise =
-        (standings->disagreement + FIRST_NOISE_WEIGHT * FIRST_NOISE) / (standings->retimings + FIRST_NOISE_WEIGHT);
+    double noise = standings_noise(standings);
     struct probe *chosen = NULL;
     double most = WORTHWHILE;
     for (int i = 0; i < standings->leader_count; i++) {

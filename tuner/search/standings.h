@@ -29,5 +29,7 @@ void standings_recall(struct standings *standings, struct probe *probe, double s
 
 struct probe *standings_next_retiming(struct standings *standings);
 
+double standings_noise(const struct standings *standings);
+
 /* The best's time at the present pace, or 0. */
 double standings_best_now(const struct standings *standings);

@@ -147,7 +147,7 @@ Test(report, takes_a_dump_for_a_database)
 {
     made_store((struct made){"abs(x)", "x=999", "dumped", .time_us = 1, .trial_count = 20});
     const char *page = shell_ok("tune db dump >winners.txt && tune report --db winners.txt --out -");
-    cr_expect(strstr(page, ">dumped</button>") && strstr(page, "\"loops\":\"function "));
+    cr_expect(strstr(page, ">dumped</button>") && strstr(page, "\"loops\":\"dials "));
 }
 
 Test(report, replaces_its_file_whole_and_harms_no_other)
