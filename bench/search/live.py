@@ -15,7 +15,8 @@ from pathlib import Path
 
 ELEMENT_BYTES = {"float16": 2, "float32": 4}
 SEEDS = range(1, 6)
-NEAR_SEEDS = SEEDS[:2]
+RATE_SEEDS = range(1, 4)
+STORED_SEEDS = range(1, 10)
 
 
 @dataclass(frozen=True)
@@ -152,11 +153,11 @@ def seeds(bench: Bench) -> Table:
 
 
 def near(bench: Bench) -> Table:
-    """Campaigns with no budget, alone and after one on a near shape. Means of two seeds."""
+    """Campaigns with no budget, alone and after one on a near shape. Means of five seeds."""
     yield ["Workload", "Trials alone", "After a near shape", "Share", "Its winner over that alone"]
     for workload in bench.workloads:
-        alone = [bench.unbudgeted(NEAR[workload], seed) for seed in NEAR_SEEDS]
-        after = [bench.unbudgeted(NEAR[workload], seed, bench.unbudgeted(workload, seed)) for seed in NEAR_SEEDS]
+        alone = [bench.unbudgeted(NEAR[workload], seed) for seed in SEEDS]
+        after = [bench.unbudgeted(NEAR[workload], seed, bench.unbudgeted(workload, seed)) for seed in SEEDS]
         times = bench.race(alone + after)
         cold, warm = (statistics.mean(run.trials for run in runs) for runs in (alone, after))
         slowness = sum(times[len(alone) :]) / sum(times[: len(alone)])
@@ -164,23 +165,26 @@ def near(bench: Bench) -> Table:
 
 
 def rate(bench: Bench) -> Table:
-    """Checked trials a second on about 100 KB, over whole campaigns of 3 s."""
+    """Checked trials a second on about 100 KB, over whole campaigns of 3 s. Medians and ranges of three laps."""
     yield ["Workload", "Every core", "`--threads 1 --workers 1`", "`--threads 1 --workers 2`", "Two over one"]
     for workload in SMALL:
         settings = [[], ["--threads=1", "--workers=1"], ["--threads=1", "--workers=2"]]
-        runs = [bench.tune(workload, bench.time(3), *flags) for flags in settings]
-        rates = [run.trials / run.seconds for run in runs]
-        yield [workload.name, *(f"{value:.0f}" for value in rates), f"{rates[2] / rates[1]:.2f}"]
+        laps = [
+            [bench.tune(workload, bench.time(3), f"--seed={seed}", *flags) for flags in settings] for seed in RATE_SEEDS
+        ]
+        every, one, two = ([run.trials / run.seconds for run in runs] for runs in zip(*laps, strict=True))
+        gains = [both / single for both, single in zip(two, one, strict=True)]
+        yield [workload.name, span(every, 0), span(one, 0), span(two, 0), span(gains, 2)]
 
 
 def stored(bench: Bench) -> Table:
     """The stored time over what a separate program then measures through the exported library. Medians and ranges of
-    five campaigns. The last column is the machine's own drift: that program's second run over its first."""
+    nine campaigns. The last column is the machine's own drift: that program's second run over its first."""
     yield ["Workload", "Cache", "Stored (µs)", "Stored over measured", "Flagged busy", "Measured again over measured"]
     for workload in bench.workloads:
         for cache in ("hot", "cold"):
             campaigns, ratios, drifts = [], [], []
-            for seed in SEEDS:
+            for seed in STORED_SEEDS:
                 campaign = bench.tune(workload, bench.time(2), f"--seed={seed}", cache=cache)
                 [first], [second] = bench.race([campaign]), bench.race([campaign])
                 campaigns.append(campaign)
