@@ -223,39 +223,20 @@ static void emit_tree(struct loop_cache *cache, const char *context, const char 
     walk_node(&walk, isl_ast_node_copy(generate(cache, context, schedule)));
 }
 
-void loops_fixed(struct loop_cache *cache, struct fixed_range range, ir_value tile_index, const struct loop_body *body)
-{
-    long long length = range.end - range.start, whole = length / range.block * range.block;
-    if (!range.tile && length <= range.block) {
-        body->emit(body->context, ir_index(body->ir, range.start), (int)length);
-        return;
-    }
-    struct arena *arena = arena_create();
-    const char *in_tile = "";
-    if (range.tile)
-        in_tile = arena_format(arena, " and 0 <= %lld + i - %lldp < %lld", (long long)range.start,
-                               (long long)range.tile, (long long)range.tile);
-    struct text schedule = {.arena = arena};
-    text_printf(&schedule, "[p] -> { B%lld[i] -> [0, i] : i mod %lld = 0 and 0 <= i < %lld%s", (long long)range.block,
-                (long long)range.block, whole, in_tile);
-    if (whole < length)
-        text_printf(&schedule, "; B%lld[i] -> [1, i] : i = %lld%s", length - whole, whole, in_tile);
-    text_printf(&schedule, " }");
-    const char *context = arena_format(arena, "[p] -> { : 0 <= p < %lld }", (long long)int_max(range.tile_count, 1));
-    emit_tree(cache, context, schedule.bytes,
-              (struct walk){body, ir_index(body->ir, range.start),
-                            .parameters = {range.tile ? tile_index : ir_index(body->ir, 0)}});
-    arena_destroy(arena);
-}
-
 /* The window is [p, q), and the whole blocks end at r. The loop is over their points, which it takes a block at a time,
  * so the same few trees serve all ranges, blocks and tiles. */
-void loops_window(struct loop_cache *cache, struct fixed_range range, ir_value first, ir_value next,
-                  const struct loop_body *body)
+void loops_fixed(struct loop_cache *cache, struct fixed_range range, ir_value first, ir_value next,
+                 const struct loop_body *body)
 {
     struct ir *ir = body->ir;
     int64_t length = range.end - range.start, rest = length % range.block;
+    if (!first && length <= range.block) {
+        body->emit(body->context, ir_index(ir, range.start), (int)length);
+        return;
+    }
     ir_value before = ir_index(ir, range.start / range.block * range.block);
+    next = first ? next : ir_index(ir, range.end);
+    first = first ? first : ir_index(ir, 0);
     struct walk walk = {
         body,
         ir_index(ir, range.start),

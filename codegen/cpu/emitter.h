@@ -52,7 +52,7 @@ struct sweep {
 /* The current one along an axis. Its size is a multiple of every block's, unless it covers the axis. */
 struct tile {
     ir_value index; /* NULL for all of the axis */
-    ir_value size;  /* a dial on a parallel axis, and a constant on a reduced one */
+    ir_value size;
 };
 
 struct emitter {

@@ -111,9 +111,9 @@ static int emit_split_stage(struct emitter *emitter, const struct stage_job *job
     int parts = emitter->tiling.parts, chunks = emitter->tiling.parallel_chunks;
     ir_value chunk = task_begin(emitter, arena_format(emitter->arena, "_part%d", job->index));
     stage_open(emitter, job, chunk);
-    tiles_begin(emitter, group->parallel, emitter->tiling.size,
-                ir_binary(ir, IR_REMAINDER, chunk, ir_index(ir, chunks)), chunks);
-    stage_emit_points(emitter, job, ir_binary(ir, IR_DIVIDE, chunk, ir_index(ir, chunks)));
+    ir_value each = ir_dial(ir, "chunks_each", chunks);
+    tiles_begin(emitter, group->parallel, emitter->tiling.size, ir_binary(ir, IR_REMAINDER, chunk, each), chunks);
+    stage_emit_points(emitter, job, ir_binary(ir, IR_DIVIDE, chunk, each));
     tiles_end(emitter, group->parallel);
     task_end(emitter, chunks * parts, phase++);
     if (!stage_has_finish(emitter, job))

@@ -8,6 +8,9 @@
 #include "codegen/cpu/emitter.h"
 #include "runtime/kernel.h"
 
+/* More have their starts in a table, which is part of the code. */
+enum { MOST_DIALED_PHASES = 6 };
+
 struct phases {
     int count, threads;
     const struct task **tasks; /* by phase */
@@ -98,11 +101,22 @@ static void emit_plan(struct emitter *emitter, const struct phases *phases)
     ir_function_end(ir, ir_select(ir, overflows, refusal, sizes_check(&emitter->sizes)));
 }
 
+/* A place in the row of chunks. */
+static ir_value chunk_at(struct emitter *emitter, int64_t place)
+{
+    return place ? ir_dial(emitter->ir, "chunks_to", place) : ir_index(emitter->ir, 0);
+}
+
 static ir_value phase_start(struct emitter *emitter, const struct phases *phases, ir_value phase, int ahead)
 {
     struct ir *ir = emitter->ir;
-    if (phases->count == 1)
-        return ir_index(ir, phases->starts[ahead]);
+    if (phases->count <= MOST_DIALED_PHASES) {
+        ir_value start = chunk_at(emitter, phases->starts[ahead]);
+        for (int i = 1; i < phases->count; i++)
+            start = ir_select(ir, ir_binary(ir, IR_EQUAL, phase, ir_index(ir, i)),
+                              chunk_at(emitter, phases->starts[i + ahead]), start);
+        return start;
+    }
     ir_value table = ir_table(ir, phases->starts + ahead, (size_t)phases->count * sizeof *phases->starts);
     return ir_load(ir, IR_INDEX, ir_offset(ir, table, emit_times(emitter, phase, 8)), 1, IR_READ_ONLY);
 }
@@ -113,8 +127,7 @@ static void emit_chunks(struct emitter *emitter, const struct phases *phases)
     begin_exported(emitter, "chunks", (const char *[]){"sizes", "phase"}, 1, 2, parameters);
     if (!is_serial(phases)) {
         ir_value end = phase_start(emitter, phases, parameters[1], 1);
-        count = emit_dial(emitter, "chunk_count",
-                          ir_binary(emitter->ir, IR_SUBTRACT, end, phase_start(emitter, phases, parameters[1], 0)));
+        count = ir_binary(emitter->ir, IR_SUBTRACT, end, phase_start(emitter, phases, parameters[1], 0));
     }
     ir_function_end(emitter->ir, count);
 }
@@ -144,10 +157,10 @@ static ir_value call_one(struct emitter *emitter, const struct phases *phases, c
     struct ir *ir = emitter->ir;
     if (end - first == 1)
         return call_task(emitter, phases->tasks[first], parameters,
-                         emit_add(emitter, chunk, ir_index(ir, -phases->task_starts[first])));
+                         ir_binary(ir, IR_SUBTRACT, chunk, chunk_at(emitter, phases->task_starts[first])));
     int middle = (first + end) / 2;
     ir_value status = ir_int(ir, ir_vector(DTYPE_INT32, 1), TENSORTUNE_OK);
-    ir_if_begin(ir, ir_binary(ir, IR_LESS, chunk, ir_index(ir, phases->task_starts[middle])), &status, 1);
+    ir_if_begin(ir, ir_binary(ir, IR_LESS, chunk, chunk_at(emitter, phases->task_starts[middle])), &status, 1);
     status = call_one(emitter, phases, parameters, chunk, first, middle);
     ir_else(ir, &status);
     status = call_one(emitter, phases, parameters, chunk, middle, end);

@@ -139,17 +139,6 @@ static void emit_table(struct level *level, int axis, const struct loop_body *bo
     ir_loop_end(ir, body->carried, NULL);
 }
 
-static void emit_fixed(struct emitter *emitter, int axis, struct fixed_range range, const struct loop_body *body)
-{
-    struct tile tile = emitter->tiles[axis];
-    if (tile.index && !ir_is_int(tile.size, &range.tile)) {
-        loops_window(emitter->loops, range, tile_start(emitter, axis), tile_end(emitter, axis), body);
-        return;
-    }
-    range.tile_count = range.tile ? int_ceil_div(emitter->group->axes[axis].extent.constant, range.tile) : 0;
-    loops_fixed(emitter->loops, range, tile.index, body);
-}
-
 static void emit_segments(struct level *level, int axis, const struct loop_body *body)
 {
     struct emitter *emitter = level->emitter;
@@ -158,14 +147,16 @@ static void emit_segments(struct level *level, int axis, const struct loop_body 
     bool is_fixed = axis_is_constant(along);
     for (int i = 0; i < along->segment_count; i++) {
         ir_value start = emit_extent(emitter, along->cuts[i]), end = emit_extent(emitter, along->cuts[i + 1]);
-        struct fixed_range range = {along->cuts[i].constant, along->cuts[i + 1].constant, .block = size};
+        struct fixed_range range = {along->cuts[i].constant, along->cuts[i + 1].constant, size};
         level->cursor.segment[axis] = i;
         if (!is_fixed)
             emit_variable(level, axis, start, end, body);
         else if (range.end - range.start >= LEAST_SHIFTED_BLOCKS * size && aligned_stride(level, axis))
             emit_shifted(level, axis, start, end, *body);
+        else if (emitter->tiles[axis].index)
+            loops_fixed(emitter->loops, range, tile_start(emitter, axis), tile_end(emitter, axis), body);
         else
-            emit_fixed(emitter, axis, range, body);
+            loops_fixed(emitter->loops, range, NULL, NULL, body);
     }
 }
 

@@ -1,7 +1,7 @@
 /* The loops over a chunk's tiles.
  *
- * Along parallel axes, all that follows from the tiles' sizes and the number of chunks is on dials. So a search can try
- * those without compiling again. Reduced axes keep constants, since theirs bound the innermost loops. */
+ * All that follows from the tiles' sizes and the number of chunks is on dials, so that a search can try others without
+ * compiling again. */
 #include "base/integer.h"
 #include "codegen/cpu/emitter.h"
 
@@ -16,11 +16,6 @@ void sweeps_add(struct emitter *emitter, uint32_t axes, uint32_t tiled, const st
         emitter->sweeps[emitter->sweep_count++] =
             (struct sweep){axis, step, int_ceil_div(block ? int_min(tile, extent) : extent, step)};
     }
-}
-
-static ir_value setting(struct emitter *emitter, uint32_t axes, const char *name, ir_value value)
-{
-    return axes && !(axes & emitter->group->reduced) ? emit_dial(emitter, name, value) : value;
 }
 
 /* The outermost axis with several blocks, if it has no tiles. Given one, it has the code that more would. Else -1. */
@@ -41,28 +36,25 @@ static ir_value cut_axis(struct emitter *emitter, int axis, int64_t points)
     struct ir *ir = emitter->ir;
     const struct axis *along = &emitter->group->axes[axis];
     ir_value size = ir_index(ir, points);
-    emitter->tiles[axis].size =
-        setting(emitter, axis_bit(axis), arena_format(emitter->arena, "%s_tile", along->name), size);
+    emitter->tiles[axis].size = emit_dial(emitter, arena_format(emitter->arena, "%s_tile", along->name), size);
     size = extent_is_constant(along->extent) ? size : emitter->tiles[axis].size;
     ir_value last = emit_add(emitter, emit_extent(emitter, along->extent), ir_index(ir, -1));
     return ir_binary(ir, IR_DIVIDE, emit_add(emitter, last, size), size);
 }
 
 /* Opens the loop over part `part` of `total` tiles. Parts differ by one tile at most. */
-static ir_value share_begin(struct emitter *emitter, uint32_t axes, ir_value total, ir_value part, int parts)
+static ir_value share_begin(struct emitter *emitter, ir_value total, ir_value part, int parts)
 {
     struct ir *ir = emitter->ir;
     int64_t constant;
-    ir_value divisor = ir_index(ir, parts), bounds[2];
-    divisor = ir_is_int(total, &constant) ? divisor : setting(emitter, axes, "chunks", divisor);
-    ir_value each = setting(emitter, axes, "tiles_each", ir_binary(ir, IR_DIVIDE, total, divisor)),
-             extra = setting(emitter, axes, "tiles_over", ir_binary(ir, IR_REMAINDER, total, divisor));
-    bool is_even = ir_is_int(extra, &constant) && constant == 0;
-    part = parts == 1 && is_even ? ir_index(ir, 0) : part;
+    if (parts == 1 && ir_is_int(part, &constant))
+        return ir_loop_begin(ir, ir_index(ir, 0), emit_dial(emitter, "tiles", total), 1, NULL, 0);
+    ir_value divisor = ir_is_int(total, &constant) ? ir_index(ir, parts) : ir_dial(ir, "shares", parts), bounds[2];
+    ir_value each = emit_dial(emitter, "tiles_each", ir_binary(ir, IR_DIVIDE, total, divisor)),
+             extra = emit_dial(emitter, "tiles_over", ir_binary(ir, IR_REMAINDER, total, divisor));
     for (int i = 0; i < 2; i++) {
         ir_value before = emit_add(emitter, part, ir_index(ir, i));
-        bounds[i] = ir_binary(ir, IR_MULTIPLY, before, each);
-        bounds[i] = is_even ? bounds[i] : emit_add(emitter, bounds[i], ir_binary(ir, IR_MIN, before, extra));
+        bounds[i] = emit_add(emitter, ir_binary(ir, IR_MULTIPLY, before, each), ir_binary(ir, IR_MIN, before, extra));
     }
     return ir_loop_begin(ir, bounds[0], bounds[1], 1, NULL, 0);
 }
@@ -72,7 +64,6 @@ void tiles_begin(struct emitter *emitter, uint32_t axes, const int64_t *sizes, i
     struct ir *ir = emitter->ir;
     int order[MAX_AXES], count = tiling_order(axes, emitter->schedule->inner, order), outermost = count;
     int whole = whole_tile_axis(emitter, order, count, sizes);
-    uint32_t tiled = 0;
     ir_value counts[MAX_AXES] = {0}, total = ir_index(ir, 1);
     for (int i = count - 1; i >= 0; i--) {
         int axis = order[i];
@@ -80,21 +71,19 @@ void tiles_begin(struct emitter *emitter, uint32_t axes, const int64_t *sizes, i
             continue;
         counts[i] = cut_axis(emitter, axis, axis == whole ? emitter->group->axes[axis].tuned : sizes[axis]);
         total = ir_binary(ir, IR_MULTIPLY, total, counts[i]);
-        tiled |= axis_bit(axis);
         outermost = i;
     }
-    for (int i = outermost + 1; i < count; i++)
-        if (counts[i])
-            counts[i] =
-                setting(emitter, tiled, arena_format(emitter->arena, "%s_tiles", emitter->group->axes[order[i]].name),
-                        counts[i]);
-    ir_value tile = share_begin(emitter, tiled, total, part, parts);
+    bool is_single = outermost == count && parts == 1;
+    ir_value tile =
+        is_single ? ir_loop_begin(ir, ir_index(ir, 0), total, 1, NULL, 0) : share_begin(emitter, total, part, parts);
     ir_name(ir, tile, "tile");
     for (int i = count - 1; i >= outermost; i--) {
         if (!counts[i])
             continue;
-        emitter->tiles[order[i]].index = i == outermost ? tile : ir_binary(ir, IR_REMAINDER, tile, counts[i]);
-        tile = i == outermost ? tile : ir_binary(ir, IR_DIVIDE, tile, counts[i]);
+        const char *name = arena_format(emitter->arena, "%s_tiles", emitter->group->axes[order[i]].name);
+        ir_value tiles = emit_dial(emitter, name, counts[i]);
+        emitter->tiles[order[i]].index = i == outermost ? tile : ir_binary(ir, IR_REMAINDER, tile, tiles);
+        tile = i == outermost ? tile : ir_binary(ir, IR_DIVIDE, tile, tiles);
     }
 }
 
