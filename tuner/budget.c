@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "measure/timing.h"
+
 /* The two races get a share of the budget, within these bounds, or else the usual time. */
 static const double RACE_SHARE = 0.07, SHORTEST_RACE = 0.1, USUAL_RACE = 0.45, LONGEST_RACE = 4, HEAT_SHARE = 0.55;
 
@@ -12,6 +14,11 @@ static const double USUAL_NOISE = 0.05, MOST_STRETCH = 2.5;
 /* A race of slow kernels overruns its time, up to a point, to give each this many calls. */
 static const double WANTED_CALLS = 5, LEAST_CALLS = 2, MOST_OVERRUN = 3;
 enum { USUAL_RUNOFF = 4 };
+
+/* The heat's leaders are often variants of one kernel that suited the moment. So the runoff takes as many challengers
+ * as still get all their laps, of about two calls and a warm-up each. */
+static const double LAP_CALLS = 2, LAP_SECONDS = 0.5e-3;
+enum { FEWEST_CHALLENGERS = USUAL_RUNOFF - 1, MOST_CHALLENGERS = 8 };
 
 /* Repeating a disturbed race is worth running a little late. Another program is likely to go on, but a slow spell
  * tends to pass within seconds. */
@@ -104,6 +111,8 @@ struct final_plan budget_final(const struct allowance *allowance, const struct c
         .heat_seconds = HEAT_SHARE * racing,
         .runoff_seconds = (1 - HEAT_SHARE) * racing,
     };
+    double laps = plan.runoff_seconds / (LAP_CALLS * costs->call + LAP_SECONDS);
+    plan.challengers = (int)clamp(laps / TIMING_MAX_SAMPLES - 1, FEWEST_CHALLENGERS, MOST_CHALLENGERS);
     int entrants = plan.finalists + 1;
     plan.verify_all = entrants * thorough_cost(costs) <= share;
     plan.checking_seconds = checks_cost(&plan, costs);

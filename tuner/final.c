@@ -9,7 +9,6 @@
 enum {
     MOST_CONTENDERS = 8, /* any more that merges have left wait for the next round */
     MOST_ENTRANTS = MOST_FINALISTS + 1 + MOST_CONTENDERS,
-    RUNOFF_CHALLENGERS = 3,
 };
 
 /* A kernel that took this many times the best, in its brief timings or in the heat, is no rival. */
@@ -245,7 +244,7 @@ static entrant_set runoff_field(const struct round *round)
 {
     int first = next_fastest(round, 0);
     entrant_set set = only(first);
-    for (int taken = 1, next; taken < RUNOFF_CHALLENGERS && (next = next_fastest(round, set)) >= 0; taken++)
+    for (int taken = 1, next; taken < round->plan.challengers && (next = next_fastest(round, set)) >= 0; taken++)
         if (verdict_ratio(&round->showings[next].heat, &round->showings[first].heat) <= OUT_OF_RUNOFF)
             set |= only(next);
     return set | only(round->stored) | only(round->by_default);

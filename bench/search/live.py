@@ -5,11 +5,13 @@ import inspect
 import json
 import math
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -117,13 +119,15 @@ class Bench:
         output_of(self.build / "tune", "export", *options)
         return out / "libkernels.so"
 
-    def race(self, campaigns: list[Campaign]) -> list[float]:
-        """The microseconds of one workload's winners, side by side in a program of their own."""
-        workload, seconds = campaigns[0].workload, 0.6 * len(campaigns) * self.scale
+    def call(self, campaign: Campaign, libraries: list[Path]) -> list[float]:
+        """The microseconds of libraries for the campaign's workload, side by side in a program of their own."""
+        workload, seconds = campaign.workload, 0.6 * len(libraries) * self.scale
         tensors = ",".join(f"{size}:{ELEMENT_BYTES[workload.dtype]}" for size in workload.tensor_bytes())
-        libraries = map(self.export, campaigns)
-        times = output_of(self.build / "search-caller", campaigns[0].cache, str(seconds), tensors, *libraries)
+        times = output_of(self.build / "search-caller", campaign.cache, str(seconds), tensors, *libraries)
         return [float(line) for line in times.split()]
+
+    def race(self, campaigns: list[Campaign]) -> list[float]:
+        return self.call(campaigns[0], [self.export(campaign) for campaign in campaigns])
 
 
 Table = Iterator[list[str]]
@@ -164,35 +168,50 @@ def near(bench: Bench) -> Table:
         yield [NEAR[workload].title(), f"{cold:.0f}", f"{warm:.0f}", f"{warm / cold:.2f}", f"{slowness:.3f}"]
 
 
+def search_rate(campaign: Campaign) -> float:
+    """From its first trial to its last, since one that exhausts its space is mostly start and final round."""
+    with closing(sqlite3.connect(campaign.database)) as database:
+        count, seconds = database.execute("SELECT count(*), max(at_seconds) - min(at_seconds) FROM trials").fetchone()
+    return float((count - 1) / seconds) if seconds else math.nan
+
+
 def rate(bench: Bench) -> Table:
-    """Checked trials a second on about 100 KB, over whole campaigns of 3 s. Medians and ranges of three laps."""
-    yield ["Workload", "Every core", "`--threads 1 --workers 1`", "`--threads 1 --workers 2`", "Two over one"]
+    """Checked trials a second on about 100 KB: over whole campaigns of 3 s, and with one thread during their searches.
+    Medians and ranges of three laps."""
+    yield ["Workload", "Whole campaign", "`--threads 1 --workers 1`", "`--threads 1 --workers 2`", "Two over one"]
     for workload in SMALL:
-        settings = [[], ["--threads=1", "--workers=1"], ["--threads=1", "--workers=2"]]
-        laps = [
-            [bench.tune(workload, bench.time(3), f"--seed={seed}", *flags) for flags in settings] for seed in RATE_SEEDS
-        ]
-        every, one, two = ([run.trials / run.seconds for run in runs] for runs in zip(*laps, strict=True))
+        whole, one, two = [], [], []
+        for seed in RATE_SEEDS:
+            flags = [bench.time(3), f"--seed={seed}"]
+            campaign = bench.tune(workload, *flags)
+            whole.append(campaign.trials / campaign.seconds)
+            one.append(search_rate(bench.tune(workload, *flags, "--threads=1", "--workers=1")))
+            two.append(search_rate(bench.tune(workload, *flags, "--threads=1", "--workers=2")))
         gains = [both / single for both, single in zip(two, one, strict=True)]
-        yield [workload.name, span(every, 0), span(one, 0), span(two, 0), span(gains, 2)]
+        yield [workload.name, span(whole, 0), span(one, 0), span(two, 0), span(gains, 2)]
 
 
 def stored(bench: Bench) -> Table:
-    """The stored time over what a separate program then measures through the exported library. Medians and ranges of
-    nine campaigns. The last column is the machine's own drift: that program's second run over its first."""
-    yield ["Workload", "Cache", "Stored (µs)", "Stored over measured", "Flagged busy", "Measured again over measured"]
+    """The stored time over what a separate program measures through the exported library: after the campaign and its
+    export, and straight after a `--recheck`, which leaves the machine less time to drift. The last column is that
+    drift: the program's second run over its first. Medians and ranges of nine campaigns."""
+    yield ["Workload", "Cache", "Stored (µs)", "Flagged busy", "After the export", "After a recheck", "Drift"]
     for workload in bench.workloads:
         for cache in ("hot", "cold"):
-            campaigns, ratios, drifts = [], [], []
+            campaigns, later, sooner, drifts = [], [], [], []
             for seed in STORED_SEEDS:
                 campaign = bench.tune(workload, bench.time(2), f"--seed={seed}", cache=cache)
-                [first], [second] = bench.race([campaign]), bench.race([campaign])
+                library = bench.export(campaign)
+                [first] = bench.call(campaign, [library])
+                rechecked = bench.tune(workload, "--recheck", cache=cache, after=campaign)
+                [second] = bench.call(campaign, [library])
                 campaigns.append(campaign)
-                ratios.append(campaign.time_us / first)
+                later.append(campaign.time_us / first)
+                sooner.append(rechecked.time_us / second)
                 drifts.append(second / first)
             time = statistics.median(campaign.time_us for campaign in campaigns)
             flagged = sum(campaign.busy for campaign in campaigns)
-            yield [workload.title(), cache, f"{time:.1f}", span(ratios, 2), str(flagged), span(drifts, 2)]
+            yield [workload.title(), cache, f"{time:.1f}", str(flagged), *(span(x, 2) for x in (later, sooner, drifts))]
 
 
 PARTS: dict[str, Callable[[Bench], Table]] = {part.__name__: part for part in (converge, seeds, near, rate, stored)}

@@ -36,6 +36,13 @@ Test(budget, with_none_a_noisy_machine_gets_longer_races_and_a_shorter_search)
     cr_expect_eq(budget_final(&counted, &noisy).heat_seconds, usual.heat_seconds);
 }
 
+Test(budget, the_runoff_is_as_wide_as_its_time_allows)
+{
+    cr_expect_eq(budget_final(&TEN_SECONDS, &CHEAP).challengers, 8);
+    cr_expect_eq(budget_final(&TEN_SECONDS, &DEAR).challengers, 3);
+    cr_expect_eq(budget_final(&(struct allowance){.seconds = 1}, &CHEAP).challengers, 3);
+}
+
 Test(budget, a_leader_whose_trial_was_held_up_does_not_end_the_search_early)
 {
     struct entry first = {.cost = 1.2};
