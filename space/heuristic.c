@@ -19,6 +19,8 @@ enum {
     BYTES_PER_CYCLE = 16,
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
     COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
+    STRIP_VECTORS = 4,
+    STRIP_ROWS = 4,
     TRANSPOSE_BYTES = 256,
     STREAMED_READ_BYTES = 1024, /* the runs that a streamed transpose's tile reads and writes */
     STREAMED_WRITE_BYTES = 512,
@@ -105,6 +107,32 @@ static void choose_product(const struct traits *traits, struct group_schedule *s
     }
 }
 
+/* One cheap pass over one tensor that is larger than L1. */
+static bool is_simple_pass(const struct traits *traits)
+{
+    const struct group *group = traits->group;
+    return group->stage_count == 1 && !group_cut_axes(group) && traits->longest_cost <= LONG_OPERATION
+           && traits->bytes > 2 * L1_BYTES && traits->bytes < 2 * traits->points * group->element_bytes;
+}
+
+/* On x86, a column reduction's tile is read up to a seventh faster in strips of four vectors, with rows unrolled, than
+ * in the wider strips that the estimate of cycles prefers. */
+static void narrow_strips(const struct traits *traits, struct group_schedule *schedule)
+{
+    struct block *block = &schedule->block;
+    int columns = traits->main_axis, rows = axes_last(traits->group->reduced);
+    int strip = STRIP_VECTORS * target_vector_bits(traits->target) / 8 / traits->group->element_bytes;
+    bool is_wide_strip = block->lanes == axis_bit(columns) && block->size[columns] == 2 * strip
+                         && !(block_axes(block) & ~block->lanes & ~axis_bit(rows));
+    bool reads_two_lines = strip * traits->bytes / traits->points >= 2 * CACHE_LINE_BYTES;
+    if (!is_wide_strip || !reads_two_lines || !schedule->tile[rows] || !is_simple_pass(traits)
+        || traits->target->arch != ARCH_X86_64)
+        return;
+    block->size[columns] = strip;
+    block->size[rows] = STRIP_ROWS;
+    schedule->accumulators = 1;
+}
+
 static void choose_tiles(const struct traits *traits, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
@@ -116,6 +144,7 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
                     group->stage_count > 1 ? fmin(points, fmax(L2_BYTES / row_bytes, 64)) : points);
         if (group->axes[traits->main_axis].tuned > 2 * (int64_t)schedule->block.size[traits->main_axis])
             limit_tiles(traits, schedule, group->reduced, COLUMN_ROWS);
+        narrow_strips(traits, schedule);
     } else if (group->stage_count > 1) {
         limit_tiles(traits, schedule, group->parallel, L1_BYTES / row_bytes);
     } else if (!group->reduced && __builtin_popcount(traits->contiguous) > 1) {

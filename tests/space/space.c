@@ -127,6 +127,12 @@ Test(space, chunks_are_as_fine_as_the_work_allows)
     cr_expect(strstr(default_of(space_on(&AVX2, "sum(x, 0)", "x=100x20000")), "chunks=4"));
 }
 
+Test(space, the_default_reads_columns_of_one_tensor_in_narrow_strips)
+{
+    cr_expect(strstr(default_of(space_on(&AVX2, "sum(x, 0)", "x=4096x1024")), "block=a0:4+a1:32v"));
+    cr_expect(strstr(default_of(space_on(&AVX2, "sum(x * y, 0)", "x=4096x1024 y=4096x1024")), "block=a1:64v"));
+}
+
 Test(space, a_split_is_offered_only_for_few_rows)
 {
     cr_expect(offers(space_on(&AVX2, "sum(x, 1)", "x=20x500"), "v0.split", "4"));
