@@ -1,8 +1,8 @@
 /* Objects that LLVM has compiled, kept by the hash of their code.
  *
- * Schedules that differ only in tiles, threads, chunks or the distance of a prefetch have the same code, with other
- * values on its dials. A stencil gives each of them its object in microseconds. The oldest make room for new ones.
- * Any number of threads may share them. */
+ * Schedules that differ only in tiles, threads, chunks or the distance of a prefetch often have the same code, with
+ * other values on its dials. A stencil gives each of them its object in microseconds. The oldest make room for new
+ * ones. Any number of threads may share them. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* The loops over a chunk's tiles.
  *
- * All that follows from the tiles' sizes and the number of chunks is on dials, so that a search can try others without
- * compiling again. */
+ * Their bounds are on dials, so that a search can try other sizes and chunks without compiling again, unless those also
+ * change a buffer's layout. */
 #include "base/integer.h"
 #include "codegen/cpu/emitter.h"
 

@@ -21,10 +21,11 @@ struct line {
     int length, indent;
 };
 
-/* Whether the line neither opens a body nor is a comment, such as a stage's title. */
+/* Whether the line is within a function, and neither opens a body nor is a comment, such as a stage's title. */
 static bool is_statement(const struct line *line)
 {
-    return line->length > line->indent && line->text[line->length - 1] != ':' && line->text[line->indent] != '#';
+    return line->indent > 0 && line->length > line->indent && line->text[line->length - 1] != ':'
+           && line->text[line->indent] != '#';
 }
 
 /* A loop's results and the values that it carries are long lists, and what it loops over stands between them. */

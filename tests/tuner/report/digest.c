@@ -131,6 +131,15 @@ Test(digest, follows_the_best_so_far_and_groups_like_failures)
         json_decref(parts[i]);
 }
 
+Test(digest, never_folds_the_dials)
+{
+    struct text listing = {.arena = arena};
+    text_printf(&listing, "dials a = 1\ndials b = 2\n\nfunction f():\n");
+    for (int i = 0; i < 200; i++)
+        text_printf(&listing, "  for i in 0..a:\n    s\n    t\n");
+    cr_expect(strstr(digest_loops(arena, listing.bytes), "dials a = 1\ndials b = 2\n"));
+}
+
 Test(digest, folds_straight_runs_and_keeps_the_loops)
 {
     struct text listing = {.arena = arena};
