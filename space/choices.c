@@ -10,6 +10,7 @@
 enum {
     LEAST_THREADED_POINTS = 512, /* far below what pays, so that measurement decides */
     LEAST_STREAMED_BYTES = 4 << 10,
+    SURELY_CACHED_BYTES = 4 << 20,
     LEAST_TILED_POINTS = 64,
     MOST_TILE_VALUES = 6,
     ROWS_FOR_THREAD = 16, /* with so many each, threads have no use for a split; a product's blocks are larger */
@@ -151,7 +152,10 @@ static void add_buffer_choices(struct chooser *chooser)
             chooser_add_value(chooser, "stream");
     }
     chooser_add_choice(chooser, CHOICE_BUFFERS, "store");
-    for (int bytes = 0; bytes <= 8192 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : 512)
+    /* A short distance covers the latency of a cache but not that of memory. Where a shared cache holds the data only
+     * while its other users are idle, it would tie by luck, and then lose a fifth. */
+    int nearest = traits->bytes > SURELY_CACHED_BYTES ? 2048 : 512;
+    for (int bytes = 0; bytes <= 8192 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : nearest)
         chooser_add_number(chooser, bytes);
     chooser_add_choice(chooser, CHOICE_BUFFERS, "prefetch");
 }

@@ -133,6 +133,14 @@ Test(space, the_default_reads_columns_of_one_tensor_in_narrow_strips)
     cr_expect(strstr(default_of(space_on(&AVX2, "sum(x * y, 0)", "x=4096x1024 y=4096x1024")), "block=a1:64v"));
 }
 
+Test(space, large_data_is_prefetched_from_far_or_not_at_all)
+{
+    const struct space *large = space_on(&AVX2, "sum(x, 1)", "x=2000x1000");
+    cr_expect(offers(large, "v0.prefetch", "0") && offers(large, "v0.prefetch", "2048"));
+    cr_expect_not(offers(large, "v0.prefetch", "512"));
+    cr_expect(offers(space_on(&AVX2, "sum(x, 1)", "x=200x1000"), "v0.prefetch", "512"));
+}
+
 Test(space, a_split_is_offered_only_for_few_rows)
 {
     cr_expect(offers(space_on(&AVX2, "sum(x, 1)", "x=20x500"), "v0.split", "4"));
