@@ -5,8 +5,11 @@
 #include "base/integer.h"
 #include "ops/reference/reference.h"
 
-/* Caches don't evict in strict order of age, and virtual machines understate their size. */
-enum { ROTATION_CACHES = 2, LEAST_ROTATION_BYTES = 64 << 20 };
+/* Caches don't evict in strict order of age, and virtual machines understate their size. With twice its caches in
+ * rotation, a Zen 5 ran kernels 5 to 14% faster than from memory; with six times, 2% at most. Huge caches get less,
+ * since each worker has its own copies. */
+enum { ROTATION_CACHES = 6, FEWEST_ROTATION_CACHES = 2 };
+enum { LEAST_ROTATION_BYTES = 64 << 20, AMPLE_ROTATION_BYTES = 512 << 20 };
 
 /* Each is far above what a poor kernel on a slow machine needs, since a false timeout loses a candidate, and a true one
  * is a compiler's bug, and rare. */
@@ -100,7 +103,8 @@ double cost_traffic_bytes(const struct graph *graph)
 
 int64_t cost_rotation_bytes(const struct host *host)
 {
-    return int_max(ROTATION_CACHES * host->all_cache_bytes, LEAST_ROTATION_BYTES);
+    int64_t least = int_max(FEWEST_ROTATION_CACHES * host->all_cache_bytes, LEAST_ROTATION_BYTES);
+    return int_max(int_min(ROTATION_CACHES * host->all_cache_bytes, AMPLE_ROTATION_BYTES), least);
 }
 
 static bool refuse(double needed, int64_t available, const char *need, const char *memory, const char *remedy,

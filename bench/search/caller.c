@@ -19,7 +19,7 @@ enum {
     MOST_LIBRARIES = 16,
     ROUNDS = 41,
     BATCHES_A_TURN = 5,     /* after one to warm up */
-    COLD_BYTES = 128 << 20, /* that the copies fill; make it larger for a larger cache */
+    COLD_BYTES = 512 << 20, /* that the copies fill; make it larger for a larger cache */
 };
 
 struct tensors {

@@ -167,6 +167,14 @@ Test(workset, keeps_updated_inputs_from_drifting_into_subnormals)
     cr_expect_gt(least_seen, 0x1p-60F);
 }
 
+Test(workset, cold_copies_far_outgrow_the_caches)
+{
+    static const int64_t megabytes[][2] = {{2, 64}, {34, 204}, {128, 512}, {400, 800}};
+    for (int i = 0; i < COUNT_OF(megabytes); i++)
+        cr_expect_eq(cost_rotation_bytes(&(struct host){.all_cache_bytes = megabytes[i][0] << 20}),
+                     megabytes[i][1] << 20);
+}
+
 Test(workset, uses_every_cold_copy_before_any_again)
 {
     run_workset("x + 1", COPIES * 256, note_address, 2 * COPIES);
