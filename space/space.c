@@ -46,6 +46,14 @@ double space_size(const struct space *space)
     return size;
 }
 
+int space_changes(const struct space *space, const int *a, const int *b)
+{
+    int changes = 0;
+    for (int i = 0; i < space->choice_count; i++)
+        changes += a[i] != b[i];
+    return changes;
+}
+
 bool space_next(const struct space *space, int *point)
 {
     for (int i = space->choice_count - 1; i >= 0; i--) {

@@ -44,6 +44,9 @@ double space_size(const struct space *space);
 bool space_next(const struct space *space, int *point);
 void space_sample(const struct space *space, struct random *random, int *point);
 
+/* The choices in which two points differ. */
+int space_changes(const struct space *space, const int *a, const int *b);
+
 /* Moves one choice to another value, more likely a similar one. Does nothing if it has only one. */
 void space_mutate(const struct space *space, struct random *random, int index, int *point);
 

@@ -23,10 +23,23 @@ static const int *point_near(const struct tuning *tuning, const char *schedule)
     return point;
 }
 
-/* A CPU's schedule says nothing about a GPU's. */
-static void start_from_similar(struct tuning *tuning, struct db_winners similar)
+static bool start_from_runners_up(struct tuning *tuning, const struct db_key *other, struct error *error)
 {
-    const struct db_key *key = &tuning->turn->problem->key;
+    struct db_trials fastest;
+    if (!db_list_fastest(tuning->ledger.db, tuning->ledger.arena, other, SEARCH_RUNNERS_UP, &fastest, error))
+        return false;
+    const int *points[SEARCH_RUNNERS_UP];
+    for (int i = 0; i < fastest.count; i++)
+        points[i] = point_near(tuning, fastest.items[i].schedule);
+    search_start_like_others(tuning->search, points, fastest.count,
+                             records_distance(&tuning->turn->problem->key, other));
+    return true;
+}
+
+/* A CPU's schedule says nothing about a GPU's. */
+static bool start_from_similar(struct tuning *tuning, struct db_winners similar, struct error *error)
+{
+    const struct db_key *key = &tuning->turn->problem->key, *nearest = NULL;
     int count = 0;
     for (const struct db_winner *at = similar.items; at < similar.items + similar.count && count < SIMILAR_STARTS;
          at++) {
@@ -37,8 +50,10 @@ static void start_from_similar(struct tuning *tuning, struct db_winners similar)
             search_start_like(tuning->search, point_near(tuning, at->schedule), distance);
         else
             search_start_from(tuning->search, point_near(tuning, at->schedule));
+        nearest = nearest || distance == 0 ? nearest : &at->key;
         count++;
     }
+    return !nearest || start_from_runners_up(tuning, nearest, error);
 }
 
 /* A trial whose schedule is no point of this space, as under another --fix, tells nothing of the nearest one. */
@@ -73,7 +88,8 @@ static bool begin_search(struct tuning *tuning, struct error *error)
     ledger->lender = tuning->search;
     ledger->search.strategy = search_strategy(tuning->search);
     search_start_from(tuning->search, problem->space->default_point);
-    start_from_similar(tuning, similar);
+    if (!start_from_similar(tuning, similar, error))
+        return false;
     recall_trials(tuning, stored);
     search_set_limit(tuning->search, ledger->tally.limit_is_doubtful ? 0 : ledger->tally.limit_seconds);
     return true;

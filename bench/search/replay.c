@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "tuner/budget.h"
 
 enum {
@@ -102,15 +103,34 @@ static bool has_ended(const struct replay *replay)
     return kernel_at(replay, winner(replay))->seconds <= REPLAY_NEAR * replay->best;
 }
 
+static const int *point_near(struct arena *arena, const struct space *space, const char *schedule)
+{
+    int *point = ARENA_NEW(arena, int, space->choice_count);
+    space_nearest(space, schedule, point);
+    return point;
+}
+
 static void add_starts(struct replay *replay, struct arena *arena)
 {
     const struct space *space = replay->recording->space;
     search_start_from(replay->search, space->default_point);
-    if (!replay->setup->like)
+    const struct replay_result *like = replay->setup->like;
+    if (!like)
         return;
-    int *point = ARENA_NEW(arena, int, space->choice_count);
-    space_nearest(space, replay->setup->like, point);
-    search_start_like(replay->search, point, 1);
+    search_start_like(replay->search, point_near(arena, space, like->schedule), 1);
+    const int *points[SEARCH_RUNNERS_UP];
+    for (int i = 0; i < like->runner_up_count; i++)
+        points[i] = point_near(arena, space, like->runners_up[i]);
+    search_start_like_others(replay->search, points, like->runner_up_count, 1);
+}
+
+static void list_runners_up(struct replay *replay, struct arena *arena)
+{
+    const struct standings *standings = &replay->search->standings;
+    struct replay_result *result = &replay->result;
+    result->runner_up_count = (int)int_min(standings->leader_count, SEARCH_RUNNERS_UP);
+    for (int i = 0; i < result->runner_up_count; i++)
+        result->runners_up[i] = space_text(arena, replay->recording->space, standings->leaders[i]->point);
 }
 
 struct replay_result replay_run(struct arena *arena, const struct replay_setup *setup)
@@ -134,6 +154,7 @@ struct replay_result replay_run(struct arena *arena, const struct replay_setup *
     replay.result.overhead = thread_seconds() - started;
     replay.result.slowness = kernel_at(&replay, winner(&replay))->seconds / replay.best;
     replay.result.schedule = space_text(arena, recording->space, winner(&replay));
+    list_runners_up(&replay, arena);
     arena_destroy(scratch);
     return replay.result;
 }

@@ -8,14 +8,16 @@
 /* A kernel is near the best if it takes at most this many times as long. */
 #define REPLAY_NEAR 1.05
 
+struct replay_result;
+
 struct replay_setup {
     const struct recording *recording;
     const struct strategy *strategy;
     uint64_t seed;
-    const struct prior *prior; /* or NULL for the one that is shipped, which has seen every recording */
-    const char *like;          /* the winning schedule of a near shape, or NULL */
-    bool to_convergence;       /* or else until a finalist is near the best */
-    double most_seconds;       /* or 0 for no limit */
+    const struct prior *prior;        /* or NULL for the one that is shipped, which has seen every recording */
+    const struct replay_result *like; /* of a search of a near shape, or NULL */
+    bool to_convergence;              /* or else until a finalist is near the best */
+    double most_seconds;              /* or 0 for no limit */
     bool without_retiming;
 };
 
@@ -25,6 +27,8 @@ struct replay_result {
     double overhead;      /* the search's own processor time, which comes on top */
     double slowness;      /* the winner's true time over the best kernel's */
     const char *schedule; /* the winner's: the truly fastest of the default and the finalists */
+    const char *runners_up[SEARCH_RUNNERS_UP];
+    int runner_up_count;
 };
 
 struct replay_result replay_run(struct arena *arena, const struct replay_setup *setup);

@@ -190,12 +190,12 @@ static void transfer_between(const struct bench *bench, const struct recording *
     for (uint64_t seed = 0; seed < (uint64_t)bench->seeds; seed++) {
         struct replay_setup earlier = unbudgeted(from, prior);
         earlier.seed = ~seed;
-        const char *winner = replay_run(bench->arena, &earlier).schedule;
+        struct replay_result like = replay_run(bench->arena, &earlier);
         for (int i = 0; i < 4; i++) {
             struct replay_setup setup =
                 i < 2 ? (struct replay_setup){to, .strategy = earlier.strategy, .prior = prior} : unbudgeted(to, prior);
             setup.seed = FIRST_SEED + seed;
-            setup.like = i % 2 ? winner : NULL;
+            setup.like = i % 2 ? &like : NULL;
             add_result(bench, &summaries[i], replay_run(bench->arena, &setup));
         }
     }

@@ -254,15 +254,37 @@ Test(campaign, a_final_round_outlasts_the_loss_of_its_second_worker)
     worker_destroy(stand_in);
 }
 
-Test(campaign, starts_from_the_winner_of_a_similar_workload)
+/* With every choice so many values on from the default's. */
+static const char *shifted_schedule(int shift)
 {
     int *point = ARENA_NEW(arena, int, problem.space->choice_count);
     for (int i = 0; i < problem.space->choice_count; i++)
-        point[i] = (problem.space->default_point[i] + 1) % problem.space->choices[i].value_count;
-    struct db_winner similar = {.key = records_key(arena, faulty_graph(arena, 2048), &problem.space->target, false),
-                                .schedule = space_text(arena, problem.space, point),
-                                .time_us = 1,
-                                .campaign = {"other", "2026-01-01T00:00:00Z", "", "", .machine = ""}};
+        point[i] = (problem.space->default_point[i] + shift) % problem.space->choices[i].value_count;
+    return space_text(arena, problem.space, point);
+}
+
+static struct db_winner similar_winner(const char *schedule)
+{
+    return (struct db_winner){.key = records_key(arena, faulty_graph(arena, 2048), &problem.space->target, false),
+                              .schedule = schedule,
+                              .time_us = 1,
+                              .campaign = {"other", "2026-01-01T00:00:00Z", "", "", .machine = ""}};
+}
+
+Test(campaign, starts_from_a_runner_up_of_a_near_workload)
+{
+    struct db_winner near = similar_winner(shifted_schedule(0));
+    struct db_trial runner_up = {.schedule = shifted_schedule(1), .status = "ok", .kernel_hash = 1, .time_us = 2};
+    struct db_search search = {near.key, near.campaign, .strategy = "random"};
+    struct db_progress progress = {.trials = {&runner_up, 1}, .winner = &near};
+    cr_assert(db_save(db, &search, &progress, &error) && tune(2), "%s", error.message);
+    struct db_trials trials = stored_trials();
+    cr_expect_str_eq(trials.items[trials.items[0].kernel_hash == default_hash].schedule, runner_up.schedule);
+}
+
+Test(campaign, starts_from_the_winner_of_a_similar_workload)
+{
+    struct db_winner similar = similar_winner(shifted_schedule(1));
     cr_assert(db_put_winners(db, (struct db_winners){&similar, 1}, &error) && tune(2), "%s", error.message);
     struct db_trials trials = stored_trials();
     cr_expect_str_eq(trials.items[trials.items[0].kernel_hash == default_hash].schedule, similar.schedule);

@@ -71,19 +71,11 @@ static double novel_choices(const struct search *search, const int *point)
     return (double)novel / search->space->group_count;
 }
 
-static int changes_from(const struct space *space, const int *start, const int *point)
-{
-    int changes = 0;
-    for (int i = 0; i < space->choice_count; i++)
-        changes += point[i] != start[i];
-    return changes;
-}
-
 static double promise(struct search *search, struct course course, const int *point)
 {
     double cost = 0;
     if (course.home)
-        cost = HOME_COST * changes_from(search->space, course.home, point);
+        cost = HOME_COST * space_changes(search->space, course.home, point);
     else if (!course.roams)
         cost = NOVELTY_COST / (1 + (double)search->probes.visited.count / NOVELTY_FADE) * novel_choices(search, point);
     struct belief belief = surrogate_predict(state_of(search)->surrogate, point);

@@ -11,6 +11,7 @@ enum {
     LEAST_PATIENCE = 128, /* reports without a gain, before a search has converged */
     MOST_PATIENCE = 400,
     PATIENCE_AT_LIMIT = 24, /* since the limit is only rough */
+    LIKE_OTHERS = 3,        /* starts from a near shape's runners-up */
 };
 
 /* A smaller gain than this is as likely to be the luck of a brief timing. */
@@ -132,6 +133,29 @@ void search_start_like(struct search *search, const int *point, double distance)
     probe_at(search, point)->is_like |= distance <= NEAR_SHAPE;
 }
 
+static int changes_from_starts(const struct search *search, const int *point)
+{
+    int fewest = search->space->choice_count;
+    for (int i = 0; i < search->start_count; i++)
+        fewest = (int)int_min(fewest, space_changes(search->space, search->starts[i]->point, point));
+    return fewest;
+}
+
+/* One that is a single change from a start is left to the strategy, which tries those anyway. */
+void search_start_like_others(struct search *search, const int *const *points, int count, double distance)
+{
+    for (int taken = 0; taken < LIKE_OTHERS && distance <= NEAR_SHAPE; taken++) {
+        const int *farthest = NULL;
+        for (int i = 0, most = 1; i < count; i++) {
+            int changes = changes_from_starts(search, points[i]);
+            farthest = changes > most ? points[i] : farthest;
+            most = (int)int_max(most, changes);
+        }
+        if (farthest)
+            search_start_like(search, farthest, distance);
+    }
+}
+
 void search_identify(struct search *search, struct probe *probe, uint64_t kernel)
 {
     probe->has_kernel = true;
@@ -248,7 +272,7 @@ int search_stall(const struct search *search)
     return search->strategy->propose ? search->stall : 0;
 }
 
-/* The least time of a near shape's winner, or INFINITY. */
+/* The least time of a near shape's winner and runners-up, or INFINITY. */
 static double like_seconds(const struct search *search)
 {
     double least = INFINITY;

@@ -83,7 +83,8 @@ Test(recorded, a_near_shape_mostly_needs_a_third_of_the_trials)
     struct replay_setup second = {load("softmax"), &strategy_bayes, .to_convergence = true};
     int alone = total_trials(second), short_runs = 0;
     for (; second.seed < SEEDS; first.seed = ++second.seed) {
-        second.like = replay_run(arena, &first).schedule;
+        struct replay_result like = replay_run(arena, &first);
+        second.like = &like;
         struct replay_result result = replay_run(arena, &second);
         cr_expect_leq(result.slowness, REPLAY_NEAR);
         short_runs += 3 * result.trials * SEEDS <= alone;

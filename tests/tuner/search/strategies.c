@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "base/map.h"
 #include "bench/search/recording.h"
 #include "tests/tuner/search/fixture.h"
@@ -170,6 +171,22 @@ Test(search, a_near_shape_shortens_the_search_only_if_it_is_near_and_its_winner_
     int shortest = converge(near, space);
     cr_expect_leq(3 * shortest, converge(far, space));
     cr_expect_leq(3 * shortest, converge(misled, space));
+}
+
+Test(search, starts_from_the_runners_up_of_a_near_shape_that_differ_most)
+{
+    const struct space *space = space_of(1, 4, 6);
+    static const int winner[] = {0, 0, 0, 0}, single[] = {1, 0, 0, 0}, half[] = {2, 2, 0, 0}, whole[] = {3, 3, 3, 3},
+                     beside_whole[] = {3, 3, 3, 4};
+    const int *const others[] = {winner, single, half, whole, beside_whole}, *const expected[] = {winner, whole, half};
+    for (int is_near = 0; is_near < 2; is_near++) {
+        struct search *search = search_create(arena, space, NULL, 0);
+        search_start_like(search, winner, is_near ? 1 : 10);
+        search_start_like_others(search, others, COUNT_OF(others), is_near ? 1 : 10);
+        for (int i = 0; i < (is_near ? COUNT_OF(expected) : 1); i++)
+            cr_expect_arr_eq(search_next(search)->point, expected[i], sizeof winner);
+        cr_expect_not(search_next(search)->is_start);
+    }
 }
 
 /* The trials until it converges, where no other kernel is as fast as the default, and the winner of a near shape is
