@@ -27,9 +27,15 @@ enum {
     ALIGNED_RUN_BYTES = 4096,
     FEW_ROWS = 256,
     VERY_FEW_ROWS = 32,
-    SHALLOW_DEPTH = 128,   /* still enough terms to pay for a pass over the partial results */
-    PREFETCH_BYTES = 2048, /* about what arrives in the latency of memory */
+    SHALLOW_DEPTH = 128,       /* still enough terms to pay for a pass over the partial results */
+    PREFETCH_BYTES = 2048,     /* about what arrives in the latency of memory */
+    FAR_PREFETCH_BYTES = 8192, /* and at a core with 512-bit vectors */
 };
+
+static bool has_wide_vectors(const struct traits *traits)
+{
+    return target_vector_bits(traits->target) >= 8 * CACHE_LINE_BYTES;
+}
 
 static int64_t power_below(double limit)
 {
@@ -220,7 +226,8 @@ static void fit_streamed_transpose(const struct traits *traits, struct group_sch
     limit_tile(traits, schedule, last, (double)STREAMED_WRITE_BYTES / bytes);
 }
 
-/* Streamed lines may be written in any order, so where the block writes whole ones, the loops follow the loads. */
+/* Streamed lines may be written in any order, so where the block writes whole ones, the loops follow the loads. But a
+ * transpose of wide vectors is up to 1.7 times as fast if they follow the stores, and its loads are prefetched. */
 static void choose_stores(const struct traits *traits, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
@@ -238,9 +245,12 @@ static void choose_stores(const struct traits *traits, struct group_schedule *sc
     int reading = traits_reading_axis(traits, looped);
     if (group->reduced || !writes_lines || reading < 0 || reading == axes_last(looped))
         return;
-    schedule->inner = reading;
     if (is_transpose)
         fit_streamed_transpose(traits, schedule, reading, last);
+    if (is_transpose && has_wide_vectors(traits))
+        schedule->prefetch = FAR_PREFETCH_BYTES;
+    else
+        schedule->inner = reading;
 }
 
 /* Wide stores that straddle cache lines make a copy a fifth slower, and neither malloc's pointers nor most pieces start
@@ -256,14 +266,21 @@ static bool gains_by_aligning(const struct traits *traits, const struct group_sc
            && run_bytes >= ALIGNED_RUN_BYTES;
 }
 
+static bool tiles_reduced_axis(const struct traits *traits, const struct group_schedule *schedule)
+{
+    FOR_AXES (axis, traits->group->reduced)
+        if (schedule->tile[axis] > 0)
+            return true;
+    return false;
+}
+
 /* The hardware's prefetchers keep up with a steady sweep, and then ours only get in the way. They don't with one that
  * pauses for other stages, jumps between rows, or comes in bursts to be shuffled. */
 static bool reads_unevenly(const struct traits *traits, const struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
     bool uneven = group->stage_count > 1 || !(schedule->block.lanes & axis_bit(traits->main_axis));
-    FOR_AXES (axis, group->reduced)
-        uneven |= schedule->tile[axis] > 0;
+    uneven |= tiles_reduced_axis(traits, schedule);
     for (const struct stream *stream = traits->streams; stream < traits->streams + traits->stream_count; stream++) {
         int rows = axes_last(traits->all & ~axis_bit(traits->main_axis));
         uneven |= !group->reduced && rows >= 0 && stream_stride(stream, rows) > group->axes[traits->main_axis].tuned;
@@ -271,11 +288,23 @@ static bool reads_unevenly(const struct traits *traits, const struct group_sched
     return uneven;
 }
 
-/* Arm's small cores run in order, and need all the independent work that they can get; its large ones lose nothing. */
+/* With wide vectors, a sweep with long chains of arithmetic outruns them too, by up to a third. A column reduction's
+ * tile is short, and gains nothing from looking further. */
+static void choose_prefetch(const struct traits *traits, struct group_schedule *schedule)
+{
+    if (traits->bytes <= CACHED_BYTES || __builtin_popcount(traits->reuse) > 1)
+        return;
+    bool looks_far = has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule);
+    if (reads_unevenly(traits, schedule) || (looks_far && traits->longest_cost > LONG_OPERATION))
+        schedule->prefetch = looks_far ? FAR_PREFETCH_BYTES : PREFETCH_BYTES;
+}
+
+/* With 32 registers there is room for four chains. Arm's small cores run in order and need them, and a Zen 5 gains up
+ * to a quarter. */
 static void interleave_chains(const struct traits *traits, struct group_schedule *schedule)
 {
     int lane_bits = block_points(&schedule->block, schedule->block.lanes) * traits->group->element_bytes * 8;
-    int widest = schedule->width * (traits->target->arch == ARCH_AARCH64 ? MOST_INTERLEAVED : 2);
+    int widest = schedule->width * (target_vector_registers(traits->target) >= 32 ? MOST_INTERLEAVED : 2);
     while (schedule->width < widest && lane_bits % (2 * schedule->width) == 0)
         schedule->width *= 2;
 }
@@ -301,8 +330,7 @@ void choose_default(const struct traits *traits, const struct candidate *candida
     choose_threads(traits, candidate->cycles, schedule);
     schedule->store = gains_by_aligning(traits, schedule) ? STORE_ALIGNED : STORE_PLAIN;
     choose_stores(traits, schedule);
-    if (traits->bytes > CACHED_BYTES && __builtin_popcount(traits->reuse) < 2 && reads_unevenly(traits, schedule))
-        schedule->prefetch = PREFETCH_BYTES;
+    choose_prefetch(traits, schedule);
     if (traits->longest_cost > LONG_OPERATION && !traits->reuse)
         interleave_chains(traits, schedule);
 }

@@ -7,6 +7,7 @@
 #include "tests/support/fixture/fixture.h"
 
 static const struct target AVX2 = {ARCH_X86_64, LEVEL_X86_V3, "x86-64-v3", 4, 0};
+static const struct target AVX512 = {ARCH_X86_64, LEVEL_X86_V4, "x86-64-v4", 4, 0};
 
 TestSuite(space, .init = fixture_begin, .fini = fixture_end);
 
@@ -101,6 +102,22 @@ Test(space, the_default_uses_threads_only_for_enough_work)
 {
     cr_expect_null(strstr(default_of(space_on(&AVX2, "abs(x)", "x=1000")), "threads"));
     cr_expect_not_null(strstr(default_of(space_on(&AVX2, "sum(x)", "x=10000000")), "threads=4 chunks=16 split=64"));
+}
+
+Test(space, wide_vectors_get_four_chains_and_far_prefetches)
+{
+    const char *wide = default_of(space_on(&AVX512, "sum(exp(x), 1)", "x=4096x4096"));
+    cr_expect(strstr(wide, "width=2048") && strstr(wide, "prefetch=8192"), "%s", wide);
+    cr_expect_null(strstr(default_of(space_on(&AVX2, "sum(exp(x), 1)", "x=4096x4096")), "prefetch"));
+    cr_expect_null(strstr(default_of(space_on(&AVX512, "sum(x, 1)", "x=4096x4096")), "prefetch"));
+    cr_expect(strstr(default_of(space_on(&AVX512, "sum(exp(x), 0)", "x=4096x4096")), "prefetch=2048"));
+}
+
+Test(space, a_streamed_transpose_follows_its_stores_only_with_wide_vectors)
+{
+    const char *wide = default_of(space_on(&AVX512, "transpose(x)", "x=2048x2048"));
+    cr_expect(strstr(wide, "store=stream prefetch=8192") && !strstr(wide, "inner"), "%s", wide);
+    cr_expect(strstr(default_of(space_on(&AVX2, "transpose(x)", "x=2048x2048")), "inner=a0"));
 }
 
 static void expect_refusal(const char *text, const char *wanted)
