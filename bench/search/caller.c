@@ -105,11 +105,18 @@ static double run_batch(const struct tensortune_kernel *kernel, struct data *dat
     return elapsed / calls;
 }
 
-static double take_turn(const struct tensortune_kernel *kernel, struct data *data, double seconds)
+/* Each library has its own threads, and the lines through which they talk can be nearer or further by a twentieth of a
+ * short call. So one is loaded at a time, and anew for each turn. */
+static double take_turn(const char *path, struct data *data, double seconds)
 {
+    void *library = dlopen(path, RTLD_NOW);
+    const struct tensortune_kernel *kernel = library ? dlsym(library, "kernels_table") : NULL;
+    if (!kernel)
+        quit(dlerror());
     double batches[1 + BATCHES_A_TURN];
     for (int i = 0; i <= BATCHES_A_TURN; i++)
         batches[i] = run_batch(kernel, data, seconds / (1 + BATCHES_A_TURN));
+    dlclose(library);
     return median(batches + 1, BATCHES_A_TURN);
 }
 
@@ -132,18 +139,12 @@ int main(int argument_count, char **arguments)
     int count = argument_count - 4;
     if (count < 1 || count > MOST_LIBRARIES)
         quit("give hot or cold, the seconds, the tensors, and up to 16 libraries");
-    const struct tensortune_kernel *kernels[MOST_LIBRARIES];
-    for (int i = 0; i < count; i++) {
-        void *library = dlopen(arguments[4 + i], RTLD_NOW);
-        if (!library || !(kernels[i] = dlsym(library, "kernels_table")))
-            quit(dlerror());
-    }
     struct data data = make_data(arguments[3], strcmp(arguments[1], "cold") == 0);
     double times[MOST_LIBRARIES][ROUNDS], turn = strtod(arguments[2], NULL) / ROUNDS / count;
     for (int round = 0; round < ROUNDS; round++)
         for (int i = 0; i < count; i++) {
             int which = round % 2 ? count - 1 - i : i;
-            times[which][round] = take_turn(kernels[which], &data, turn);
+            times[which][round] = take_turn(arguments[4 + which], &data, turn);
         }
     print_times(times, count);
     exit(0);

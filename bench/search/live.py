@@ -45,6 +45,8 @@ CONCAT = Workload("concat", "concatenate([x, y], axis=1)", ("8x5776x6", "8x2166x
 SUM = Workload("sum of sqrt(exp)", "sum(sqrt(exp(x)), axis=1)", ("128x4608",), 128 * 4)
 COLUMNS = Workload("column sum", "sum(x, axis=0)", ("4096x768",), 768 * 2, "float16")
 ARGMAX = Workload("argmax", "astype(argmax(x, -1), int32)", ("321x321x21",), 321 * 321 * 4)
+ABS = Workload("abs", "abs(x)", ("2048x1024",), 2048 * 1024 * 2, "float16")
+MIN = Workload("min of sqrt(exp)", "min(sqrt(exp(x)), axis=(0, 2))", ("32x24x128x24",), 24 * 24 * 4)
 
 # Core workloads of up to 10 MB, each with a shape near it.
 NEAR = {
@@ -52,6 +54,8 @@ NEAR = {
     SUM: replace(SUM, shapes=("96x5120",), result_bytes=96 * 4),
     COLUMNS: replace(COLUMNS, shapes=("3072x896",), result_bytes=896 * 2),
     ARGMAX: replace(ARGMAX, shapes=("257x257x21",), result_bytes=257 * 257 * 4),
+    ABS: replace(ABS, shapes=("1536x1280",), result_bytes=1536 * 1280 * 2),
+    MIN: replace(MIN, shapes=("24x24x160x24",)),
 }
 
 # About 100 KB of input each.
