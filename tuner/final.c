@@ -218,15 +218,19 @@ static bool race(struct round *round, entrant_set set, bool is_runoff, struct er
 }
 
 /* Other programs slow a kernel the more, the more threads it has. So a disturbed race can't show that one with other
- * threads is better than a winner that was crowned in peace. */
+ * threads is better than a winner that was crowned in peace, nor that one with fewer is better than the default. */
 static bool may_win(const struct round *round, int entrant)
 {
     const struct entry *entry = round->entrants[entrant];
     if (!entry_is_sound(entry) || round->showings[entrant].is_barred)
         return false;
-    const struct entry *stored = round->holder ? round->entrants[round->stored] : NULL;
-    return !round->busy || !stored || round->holder->busy || !entry_is_sound(stored)
-           || entry->candidate.threads == stored->candidate.threads;
+    if (!round->busy || entrant == round->stored)
+        return true;
+    if (round->holder && !round->holder->busy && entry_is_sound(round->entrants[round->stored]))
+        return entry->candidate.threads == round->entrants[round->stored]->candidate.threads;
+    const struct entry *by_default = round->entrants[round->by_default];
+    return !entry_is_sound(by_default) || round->showings[round->by_default].is_barred
+           || entry->candidate.threads >= by_default->candidate.threads;
 }
 
 /* The heat's fastest entrant of those that may win and are not in the set, or -1. */

@@ -10,6 +10,7 @@
 #include "measure/stopwatch.h"
 #include "measure/worker/cutoff.h"
 #include "measure/worker/load.h"
+#include "measure/worker/siblings.h"
 #include "measure/workset.h"
 #include "runtime/runtime.h"
 
@@ -30,6 +31,7 @@ struct runner {
     struct reply *reply;
     struct loaded **loaded;
     int threads;
+    struct siblings siblings;
 };
 
 /* Globals, since a signal handler takes no argument of ours. */
@@ -134,6 +136,22 @@ static double run_contestant(void *context, int contestant, int64_t calls)
     return fabs(seconds);
 }
 
+/* A request may have fewer cores than a kernel has threads. */
+static int threads_of(const struct runner *runner, int candidate)
+{
+    return (int)int_min(int_max(runner->request->candidates[candidate].threads, 1), runner->threads);
+}
+
+/* For a race between kernels with different threads. The pool is awake after one that uses all of it. */
+static double run_contestant_and_look(void *context, int contestant, int64_t calls)
+{
+    struct runner *runner = context;
+    double seconds = run_contestant(runner, contestant, calls);
+    if (threads_of(runner, contestant) == runner->threads)
+        siblings_look(&runner->siblings, runner->threads);
+    return seconds;
+}
+
 static bool ensure_workset(struct runner *runner)
 {
     const struct stage *stage = runner->stage;
@@ -149,6 +167,18 @@ static bool ensure_workset(struct runner *runner)
     return true;
 }
 
+/* Returns whether shared cores may have decided it. */
+static bool race(struct runner *runner, struct arena *arena, struct stopwatch stopwatch, struct timing *timings)
+{
+    int count = runner->request->candidate_count, *threads = ARENA_NEW(arena, int, count);
+    for (int i = 0; i < count; i++)
+        if ((threads[i] = threads_of(runner, i)) < runner->threads)
+            stopwatch.run = run_contestant_and_look;
+    runner->siblings = (struct siblings){0};
+    stopwatch_race(&stopwatch, count, runner->request->seconds, timings);
+    return siblings_swayed_race(&runner->siblings, timings, threads, count);
+}
+
 static void time_candidates(struct runner *runner, struct arena *arena, const int *cpus, int cpu_count)
 {
     const struct request *request = runner->request;
@@ -159,8 +189,8 @@ static void time_candidates(struct runner *runner, struct arena *arena, const in
         reply->trials[0].stopped_early = stopwatch_trial(&stopwatch, request->seconds, timings);
     } else {
         struct load before = load_read(cpus, cpu_count);
-        stopwatch_race(&stopwatch, request->candidate_count, request->seconds, timings);
-        reply->busy = load_was_busy(before, load_read(cpus, cpu_count), cpu_count);
+        bool is_swayed = race(runner, arena, stopwatch, timings);
+        reply->busy = is_swayed || load_was_busy(before, load_read(cpus, cpu_count), cpu_count);
     }
     hold_nobody_responsible(runner);
     for (int i = 0; reply->culprit < 0 && i < request->candidate_count; i++)

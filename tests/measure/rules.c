@@ -10,6 +10,7 @@
 #include "measure/cost.h"
 #include "measure/stopwatch.h"
 #include "measure/worker/load.h"
+#include "measure/worker/siblings.h"
 #include "measure/workset.h"
 #include "ops/workload.h"
 #include "tests/support/fixture/fixture.h"
@@ -272,6 +273,20 @@ Test(stopwatch, summarizes_by_median_and_quartiles)
     struct timing timing = {.sample_count = 5, .samples = {100, 9, 10, 1, 11}};
     timing_summarize(&timing);
     cr_expect(timing.seconds == 10 && timing.spread == 0.1);
+}
+
+Test(stopwatch, shared_cores_sway_a_race_only_if_fewer_threads_win_it)
+{
+    const struct timing timings[] = {{.seconds = 9}, {.seconds = 8}};
+    const int narrow_wins[] = {2, 1}, wide_wins[] = {1, 2};
+    struct siblings siblings = {0};
+    cr_expect_not(siblings_swayed_race(&siblings, timings, narrow_wins, 2));
+    siblings_count(&siblings, 1, 1.1);
+    siblings_count(&siblings, 1, 1.8);
+    cr_expect_not(siblings_swayed_race(&siblings, timings, narrow_wins, 2));
+    siblings_count(&siblings, 1, 1.7);
+    cr_expect(siblings_swayed_race(&siblings, timings, narrow_wins, 2));
+    cr_expect_not(siblings_swayed_race(&siblings, timings, wide_wins, 2));
 }
 
 Test(stopwatch, a_machine_is_busy_when_others_use_its_cores)
