@@ -106,7 +106,11 @@ static void add_thread_choices(struct chooser *chooser)
     bool could_pay =
         group_points(traits->group, traits->group->parallel) < (traits->reuse ? 4.0 : 1.0) * ROWS_FOR_THREAD * most
         || !(traits->group->reduced & axis_bit(traits->main_axis));
-    if (most > 1 && is_large && length >= 8.0 * most && could_pay) {
+    /* Long work that the default splits has too few shares without, or too narrow ones. */
+    if (by_default->split > 1 && fewest > BALANCING_CHUNKS) {
+        chooser_add_number(chooser, by_default->split);
+        chooser_add_number(chooser, int_min(2 * by_default->split, MOST_PARTS));
+    } else if (most > 1 && is_large && length >= 8.0 * most && could_pay) {
         chooser_add_number(chooser, 1);
         chooser_add_number(chooser, by_default->threads == most ? choose_parts(traits, by_default) : most);
     }

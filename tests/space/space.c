@@ -133,6 +133,8 @@ Test(space, long_work_always_has_shares_for_a_fast_core_to_take)
     cr_expect(offers(rows, "v0.chunks", "8") && !offers(rows, "v0.chunks", "4"));
     cr_expect(strstr(default_of(all), "split=64") && !offers(all, "v0.split", "4"), "%s", default_of(all));
     cr_expect(offers(space_on(&AVX2, "sum(x, 1)", "x=256x256"), "v0.chunks", "1"));
+    cr_expect_not(offers(space_on(&AVX2, "sum(x, 0)", "x=16384x768"), "v0.split", "1"));
+    cr_expect(offers(space_on(&AVX2, "sum(x, 0)", "x=512x768"), "v0.split", "1"));
 }
 
 Test(space, chunks_are_as_fine_as_the_work_allows)
