@@ -10,6 +10,8 @@ bool problem_create(struct arena *arena, const struct graph *graph, const struct
     *problem = (struct problem){graph, settings, records_key(arena, graph, target, settings->cold), whole, whole};
     for (int i = 0; i < settings->fix_count && problem->space; i++)
         problem->space = space_narrow(arena, problem->space, settings->fixes[i], error);
+    if (!problem->space && settings->fix_origin)
+        error_format(error, error->kind, "%s (given at %s)", error->message, settings->fix_origin);
     return problem->space != NULL;
 }
 

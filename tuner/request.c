@@ -92,6 +92,7 @@ bool settings_read(struct arena *arena, const struct options *options, const str
     const struct option_values *fixes = &options->values[OPTION_FIX];
     *settings = (struct settings){.fixes = fixes->texts,
                                   .fix_count = fixes->count,
+                                  .fix_origin = fixes->origin,
                                   .resume = options_switch(options, OPTION_RESUME),
                                   .recheck = options_switch(options, OPTION_RECHECK)};
     return read_targets(arena, options, host, settings, error) && read_cache(options, settings, error)

@@ -21,6 +21,7 @@ struct settings {
     const char *strategy; /* or NULL to choose by the space */
     const char *const *fixes;
     int fix_count;
+    const char *fix_origin; /* the file and line that gave them, or NULL */
 
     /* Of the whole campaign, so the same in all of its requests. */
     double total_seconds; /* negative for no limit */

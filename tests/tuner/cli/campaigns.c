@@ -69,10 +69,11 @@ Test(campaigns, resuming_skips_an_exhausted_space_only_under_the_same_fixes)
 
 Test(campaigns, a_later_workloads_unknown_choice_is_refused_before_any_is_tuned)
 {
-    shell_write("c.yaml", "- {op: abs, shapes: [33]}\n- {op: abs, shapes: [34], fix: colour=red}\n");
+    shell_write("c.yaml", "- {op: abs, shapes: [33]}\n- op: abs\n  shapes: [34]\n  fix: colour=red\n");
     struct outcome outcome = shell("tune --config c.yaml --trials 1");
     cr_expect(outcome.status == 2 && strstr(outcome.err, "c.yaml:2: ") && strstr(outcome.err, "no choice 'colour'"),
               "%s", outcome.err);
+    cr_expect(strstr(outcome.err, "(given at c.yaml:4)"), "%s", outcome.err);
     cr_expect_not(shell_exists("tune.db"));
 }
 
