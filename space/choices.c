@@ -109,7 +109,8 @@ static void add_thread_choices(struct chooser *chooser)
     /* Long work that the default splits has too few shares without, or too narrow ones. */
     if (by_default->split > 1 && fewest > BALANCING_CHUNKS) {
         chooser_add_number(chooser, by_default->split);
-        chooser_add_number(chooser, int_min(2 * by_default->split, MOST_PARTS));
+        chooser_add_number(chooser,
+                           2 * by_default->split <= MOST_PARTS ? 2 * by_default->split : by_default->split / 2);
     } else if (most > 1 && is_large && length >= 8.0 * most && could_pay) {
         chooser_add_number(chooser, 1);
         chooser_add_number(chooser, by_default->threads == most ? choose_parts(traits, by_default) : most);
