@@ -45,7 +45,7 @@ static const struct {
 } marks[MARK_COUNT] = {
     [MARK_EMULATED] = {"emulated", "it was checked under an emulator, so its speed is unknown; tune it on hardware"},
     [MARK_PROVISIONAL] = {"provisional", "its campaign stopped before the final round; tune it again to confirm it"},
-    [MARK_BUSY] = {"busy", "other programs disturbed its final round; --recheck times it again"},
+    [MARK_BUSY] = {"busy", "other programs or shared cores disturbed its final round; --recheck times it again"},
     [MARK_DISPUTED] = {"disputed", "merged databases disagree on the winner; --recheck settles it"},
 };
 

@@ -8,7 +8,7 @@
 
 enum {
     MOST_CONTENDERS = 8, /* any more that merges have left wait for the next round */
-    MOST_ENTRANTS = MOST_FINALISTS + 1 + MOST_CONTENDERS,
+    MOST_ENTRANTS = MOST_FINALISTS + 2 + MOST_CONTENDERS,
 };
 
 /* A kernel that took this many times the best, in its brief timings or in the heat, is no rival. */
@@ -27,6 +27,7 @@ struct round {
     double least_seconds[MOST_ENTRANTS]; /* that each has taken on the judge's machine, or 0 */
     int count, finalists;
     int by_default, stored;         /* entrants; `stored` is -1 if there is no `holder` */
+    int fallback;                   /* the entrant that is the default, or what --fix has made of it */
     const struct db_winner *holder; /* the stored winner, if it is crowned */
     struct db_winners raced;
     struct station *judge;
@@ -71,11 +72,10 @@ static int enter_schedule(struct round *round, const char *schedule)
 static void enter_default(struct round *round)
 {
     const struct space *space = round->tuning->turn->problem->space;
-    const char *schedule = round->tuning->ledger.default_schedule;
-    round->by_default = enter_schedule(round, schedule);
+    round->by_default = enter_schedule(round, round->tuning->ledger.default_schedule);
+    round->fallback = enter_schedule(round, space_text(round->arena, space, space->default_point));
     round->showings[round->by_default].is_barred =
-        round->by_default >= round->finalists
-        && strcmp(schedule, space_text(round->arena, space, space->default_point)) != 0;
+        round->by_default >= round->finalists && round->by_default != round->fallback;
 }
 
 /* They are read only now, since another campaign may have crowned one meanwhile. An emulator can't judge real ones. */
@@ -228,9 +228,8 @@ static bool may_win(const struct round *round, int entrant)
         return true;
     if (round->holder && !round->holder->busy && entry_is_sound(round->entrants[round->stored]))
         return entry->candidate.threads == round->entrants[round->stored]->candidate.threads;
-    const struct entry *by_default = round->entrants[round->by_default];
-    return !entry_is_sound(by_default) || round->showings[round->by_default].is_barred
-           || entry->candidate.threads >= by_default->candidate.threads;
+    const struct entry *fallback = round->entrants[round->fallback];
+    return !entry_is_sound(fallback) || entry->candidate.threads >= fallback->candidate.threads;
 }
 
 /* The heat's fastest entrant of those that may win and are not in the set, or -1. */

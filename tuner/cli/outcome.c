@@ -72,6 +72,6 @@ void cli_print_outcome(const struct cli *cli, const struct job *job, const struc
         print_text(cli->arena, job, outcome, cli->several);
     (void)fflush(stdout);
     if (outcome->busy && !outcome->tally.emulated && (cli->json || !outcome->winner.busy))
-        cli_note("other programs slowed the machine during the final round, so its times may be too long; "
-                 "when it is quiet, run this with --recheck");
+        cli_note("other programs or shared cores slowed the final round, so its times may be too long; "
+                 "when the machine is quiet, run this with --recheck");
 }

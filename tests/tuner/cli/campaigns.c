@@ -152,8 +152,8 @@ Test(campaigns, a_busy_machine_does_not_take_the_default_its_threads_unless_they
 {
     struct outcome outcome =
         shell("for i in $(seq $((2 * $(nproc)))); do timeout 120 yes >/dev/null & hogs=\"$hogs $!\"; done;"
-              "for threads in 1,2 1; do tune --op abs --shape 60000 --threads 2 --fix threads=$threads --trials 20 "
-              "--strategy random --json --db $threads.db; done; kill $hogs");
+              "for fix in store=plain threads=1; do tune --op abs --shape 60000 --threads 2 --fix $fix --trials 30 "
+              "--strategy random --json --db $fix.db; done; kill $hogs");
     const char *second = strchr(outcome.out, '\n'), *wide = strstr(outcome.out, "threads=2");
     cr_assert(has(outcome.out, 0, "{\"busy\": true}") && has(outcome.out, 1, "{\"busy\": true}"), "%s", outcome.err);
     cr_expect(wide && wide < second && !strstr(second, "threads=2"), "%s", outcome.out);
