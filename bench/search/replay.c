@@ -11,6 +11,8 @@ enum {
     WAVE = 10, /* kernels that have threads are built so many at a time, and then measured */
 };
 
+static const double LONGEST_SPELL = 1.5, SPELL_SLOWNESS = 1.5;
+
 struct replay {
     const struct replay_setup *setup;
     const struct recording *recording;
@@ -19,6 +21,9 @@ struct replay {
     int out_count;
     bool *seen; /* for each kernel */
     double noise_start, best;
+    struct random spells;
+    double spell_ends;
+    bool is_slow;
     struct replay_result result;
 };
 
@@ -37,11 +42,20 @@ static double next_noise(struct replay *replay)
     return recording->noise[index < recording->noise_count ? index : 2 * recording->noise_count - 1 - index];
 }
 
+static double spell_slowness(struct replay *replay)
+{
+    if (replay->setup->has_spells && replay->result.seconds >= replay->spell_ends) {
+        replay->spell_ends = replay->result.seconds + LONGEST_SPELL * random_unit(&replay->spells);
+        replay->is_slow = !replay->is_slow;
+    }
+    return replay->is_slow ? SPELL_SLOWNESS : 1;
+}
+
 static void measure(struct replay *replay, struct probe *probe)
 {
     const struct recorded_kernel *kernel = kernel_at(replay, probe->point);
     replay->result.seconds += kernel->measuring * kernel->threads / CORES;
-    search_report(replay->search, probe, kernel->seconds * next_noise(replay));
+    search_report(replay->search, probe, kernel->seconds * next_noise(replay) * spell_slowness(replay));
 }
 
 /* False if the space has no more to give. */
@@ -98,6 +112,8 @@ static bool has_ended(const struct replay *replay)
     const struct replay_setup *setup = replay->setup;
     if (setup->most_seconds > 0 && replay->result.seconds >= setup->most_seconds)
         return true;
+    if (setup->uses_all_time)
+        return false;
     if (setup->to_convergence)
         return search_converged(replay->search);
     return kernel_at(replay, winner(replay))->seconds <= REPLAY_NEAR * replay->best;
@@ -144,6 +160,7 @@ struct replay_result replay_run(struct arena *arena, const struct replay_setup *
         .seen = ARENA_NEW(scratch, bool, recording->kernel_count),
         .noise_start = (double)(hash_mix(1, setup->seed) % (uint64_t)(2 * recording->noise_count)),
         .best = recording_best(recording),
+        .spells = {setup->seed},
     };
     if (setup->prior)
         replay.search->prior = setup->prior;

@@ -18,7 +18,9 @@ struct replay_setup {
     const struct replay_result *like; /* of a search of a near shape, or NULL */
     bool to_convergence;              /* or else until a finalist is near the best */
     double most_seconds;              /* or 0 for no limit */
+    bool uses_all_time;               /* whatever it has found */
     bool without_retiming;
+    bool has_spells; /* the machine is half as slow again, every other spell of up to 1.5 s */
 };
 
 struct replay_result {

@@ -1,6 +1,6 @@
 /* Replays strategies on recordings, and prints Markdown tables.
  *
- *     search-replay strategies|stopping|transfer|prior SEEDS RECORDING.json...
+ *     search-replay strategies|stopping|long|transfer|prior SEEDS RECORDING.json...
  *
  * `prior` prints the source of the prior that all the recordings give. */
 #include <math.h>
@@ -182,6 +182,35 @@ static void judge_stopping(const struct bench *bench)
     print_stop("Mean", totals[0], totals[1], bench->count);
 }
 
+static void judge_long_searches(const struct bench *bench)
+{
+    static const double budgets[] = {2, 5, 15};
+    printf("Winner over best (and runs within 5%%), by the default strategy's budget. Means of all spaces and %d "
+           "seeds.\n\n",
+           bench->seeds);
+    printf("| Noise |");
+    for (int i = 0; i < COUNT_OF(budgets); i++)
+        printf(" %.0f s |", budgets[i]);
+    print_rule(1 + COUNT_OF(budgets));
+    for (int has_spells = 0; has_spells < 2; has_spells++) {
+        printf("| %s |", has_spells ? "And slow spells" : "As recorded");
+        for (int i = 0; i < COUNT_OF(budgets); i++) {
+            struct summary total = {0};
+            for (const struct recording *at = bench->recordings; at < bench->recordings + bench->count; at++) {
+                struct replay_setup setup = {at,
+                                             &strategy_bayes,
+                                             .prior = fair_prior(bench, at),
+                                             .most_seconds = budgets[i],
+                                             .uses_all_time = true,
+                                             .has_spells = has_spells};
+                add_summary(&total, summarize(bench, setup));
+            }
+            printf(" %.3f (%.0f%%) |", total.slowness / bench->count, 100 * total.near / bench->count);
+        }
+        printf("\n");
+    }
+}
+
 /* Trials until a finalist is near the best, alone and after the other shape; then the same until it stops. */
 static void transfer_between(const struct bench *bench, const struct recording *from, const struct recording *to,
                              struct summary summaries[4])
@@ -246,6 +275,7 @@ static const struct table {
     void (*print)(const struct bench *bench);
 } tables[] = {{"strategies", compare_strategies},
               {"stopping", judge_stopping},
+              {"long", judge_long_searches},
               {"transfer", judge_transfer},
               {"prior", print_prior}};
 

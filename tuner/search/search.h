@@ -19,8 +19,11 @@ struct probe {
     double seconds;
 
     /* The rest is the search's own. */
+    double least_timing;       /* as measured */
+    double last_timing;        /* corrected for the machine's pace */
     int timed_at;              /* the trials before its last timing */
     int timings;               /* in this run */
+    bool is_witness;           /* it has been timed at the machine's full pace */
     bool is_asked;             /* to be timed again, and not yet reported */
     bool is_recalled, is_like; /* see search_recall and search_start_like */
     bool has_kernel, is_released, is_spared;

@@ -45,12 +45,14 @@ static void rank(struct standings *standings, struct probe *probe)
 
 static void revise(struct standings *standings, struct probe *probe, double seconds)
 {
-    if (probe->timings >= WELL_KNOWN)
-        standings->paces[standings->pace_count++ % STANDINGS_PACES] = seconds / probe->seconds;
+    if (probe->timings >= WELL_KNOWN && probe->is_witness)
+        standings->paces[standings->pace_count++ % STANDINGS_PACES] = seconds / probe->least_timing;
+    probe->least_timing = fmin(probe->least_timing, seconds);
     seconds /= pace(standings);
     standings->disagreement += fmin(fabs(log(seconds / probe->seconds)), MOST_NOISE);
     standings->retimings++;
-    probe->seconds = fmin(probe->seconds, seconds);
+    probe->seconds = fmin(fmin(probe->least_timing, probe->last_timing), seconds);
+    probe->last_timing = seconds;
 }
 
 void standings_enter(struct standings *standings, struct probe *probe, double seconds)
@@ -59,10 +61,13 @@ void standings_enter(struct standings *standings, struct probe *probe, double se
         standings->trials++;
         standings->credit = fmin(standings->credit + RETIMINGS_A_TRIAL, MOST_CREDIT);
     }
-    if (probe->seconds == 0 || !isfinite(seconds))
-        probe->seconds = seconds / pace(standings);
-    else if (isfinite(probe->seconds))
+    if (probe->seconds == 0 || !isfinite(seconds)) {
+        probe->least_timing = seconds;
+        probe->seconds = probe->last_timing = seconds / pace(standings);
+    } else if (isfinite(probe->seconds)) {
         revise(standings, probe, seconds);
+    }
+    probe->is_witness |= pace(standings) == 1;
     probe->timings++;
     probe->timed_at = standings->trials;
     probe->is_asked = false;
@@ -71,7 +76,7 @@ void standings_enter(struct standings *standings, struct probe *probe, double se
 
 void standings_recall(struct standings *standings, struct probe *probe, double seconds)
 {
-    probe->seconds = seconds;
+    probe->seconds = probe->least_timing = probe->last_timing = seconds;
     rank(standings, probe);
 }
 
@@ -106,6 +111,14 @@ static struct probe *most_hopeful(const struct standings *standings, const struc
     return chosen;
 }
 
+static struct probe *best_witness(const struct standings *standings, struct probe *best)
+{
+    for (int i = 0; i < standings->leader_count; i++)
+        if (standings->leaders[i]->is_witness)
+            return standings->leaders[i];
+    return best;
+}
+
 /* Only a probe that has been timed in this run has a kernel at hand. */
 struct probe *standings_next_retiming(struct standings *standings)
 {
@@ -115,7 +128,7 @@ struct probe *standings_next_retiming(struct standings *standings)
     if (!best || standings->credit < 1)
         return NULL;
     bool needs_pace = standings->trials - standings->paced_at >= PACING_INTERVAL;
-    struct probe *probe = needs_pace ? best : most_hopeful(standings, best);
+    struct probe *probe = needs_pace ? best_witness(standings, best) : most_hopeful(standings, best);
     if (!probe)
         return NULL;
     standings->paced_at = needs_pace ? standings->trials : standings->paced_at;

@@ -2,7 +2,11 @@
  *
  * Noise only adds time, so a probe has the least of its timings, and leaders that may just have been held up are timed
  * again. So is the best, every few trials. If all the latest timings of well-known probes were slow, the machine has
- * slowed, and new timings are divided by that pace. On a steady machine, little is timed again. */
+ * slowed, and new timings are divided by that pace. On a steady machine, little is timed again.
+ *
+ * A corrected timing that was taken just as the machine recovered is far too short. So it counts only while it is one
+ * of its probe's last two, and never towards the pace. Otherwise the machine would seem ever slower, and a long search
+ * would end with nothing but such luck among its leaders. */
 #pragma once
 
 #include "tuner/search/search.h"

@@ -47,6 +47,19 @@ Test(standings, times_are_corrected_when_the_machine_stays_slow_but_not_for_a_bu
     }
 }
 
+Test(standings, a_kernel_timed_as_the_machine_recovers_does_not_keep_the_lead)
+{
+    struct search *search = begin();
+    go_on(search, 40, 1, NULL, 0);
+    go_on(search, 200, 1.5, NULL, 0);
+    struct probe *lucky = search_next(search);
+    search_report(search, lucky, 1.2);
+    cr_expect_lt(lucky->seconds, 1);
+    go_on(search, 40, 1, lucky, 1.2);
+    cr_expect_eq(lucky->seconds, 1.2);
+    cr_expect_eq(search_time_to_beat(search), 1);
+}
+
 Test(standings, a_steady_machine_gets_few_retimings)
 {
     int retimings = go_on(begin(), 200, 1, NULL, 0);
