@@ -135,22 +135,24 @@ static struct schedule *parse_foreign(struct arena *arena, const struct space *s
     return schedule_parse(arena, space->program, arena_copy(arena, &any, 1, sizeof any), text, NULL);
 }
 
-void space_nearest(const struct space *space, const char *text, int *point)
+int *space_nearest(struct arena *arena, const struct space *space, const char *text)
 {
-    struct arena *arena = arena_create();
-    const struct schedule *schedule = parse_foreign(arena, space, text);
+    int *point = ARENA_NEW(arena, int, space->choice_count);
+    struct arena *scratch = arena_create();
+    const struct schedule *schedule = parse_foreign(scratch, space, text);
     for (int i = 0; i < space->choice_count; i++) {
         const struct choice *choice = &space->choices[i];
         point[i] = space->default_point[i];
         if (!schedule->groups[choice->group].is_mentioned)
             continue;
-        const char *wanted = schedule_get(arena, schedule, choice->group, short_name(choice));
+        const char *wanted = schedule_get(scratch, schedule, choice->group, short_name(choice));
         for (int value = 0; value < choice->value_count; value++)
             if (value_distance(space, choice, wanted, choice->values[value])
                 < value_distance(space, choice, wanted, choice->values[point[i]]))
                 point[i] = value;
     }
-    arena_destroy(arena);
+    arena_destroy(scratch);
+    return point;
 }
 
 const char *space_validate(struct arena *arena, const struct space *space, const char *text, struct error *error)
@@ -186,8 +188,7 @@ const char *space_fit(struct arena *arena, const struct space *space, const char
     *changes = "";
     if (is_complete && bulk_check_schedule(space, schedule, &error))
         return schedule_text(arena, schedule);
-    int *point = ARENA_NEW(arena, int, space->choice_count);
-    space_nearest(space, text, point);
+    const int *point = space_nearest(arena, space, text);
     *changes = list_changes(arena, space, text, point);
     return space_text(arena, space, point);
 }

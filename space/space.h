@@ -54,7 +54,7 @@ void space_mutate(const struct space *space, struct random *random, int index, i
 const char *space_text(struct arena *arena, const struct space *space, const int *point);
 
 /* The point nearest to a schedule of this or a similar workload or target. Any text gives some point. */
-void space_nearest(const struct space *space, const char *text, int *point);
+int *space_nearest(struct arena *arena, const struct space *space, const char *text);
 
 /* Fits a stored schedule to this workload and target. One that is valid here comes back in its normal text, with
  * `changes` empty; else `changes` lists what had to change. */

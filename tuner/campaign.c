@@ -15,24 +15,19 @@ enum {
     MOST_RECALLED = 2000, /* slower trials than these teach less than they take to read */
 };
 
-static const int *point_near(const struct tuning *tuning, const char *schedule)
-{
-    const struct space *space = tuning->turn->problem->space;
-    int *point = ARENA_NEW(tuning->ledger.arena, int, space->choice_count);
-    space_nearest(space, schedule, point);
-    return point;
-}
+/* Doublings of sizes, in all, up to which a shape is near. */
+static const double NEAR_SHAPE = 3;
 
 static bool start_from_runners_up(struct tuning *tuning, const struct db_key *other, struct error *error)
 {
+    const struct problem *problem = tuning->turn->problem;
     struct db_trials fastest;
     if (!db_list_fastest(tuning->ledger.db, tuning->ledger.arena, other, SEARCH_RUNNERS_UP, &fastest, error))
         return false;
     const int *points[SEARCH_RUNNERS_UP];
     for (int i = 0; i < fastest.count; i++)
-        points[i] = point_near(tuning, fastest.items[i].schedule);
-    search_start_like_others(tuning->search, points, fastest.count,
-                             records_distance(&tuning->turn->problem->key, other));
+        points[i] = space_nearest(tuning->ledger.arena, problem->space, fastest.items[i].schedule);
+    search_start_like_others(tuning->search, points, fastest.count);
     return true;
 }
 
@@ -46,11 +41,10 @@ static bool start_from_similar(struct tuning *tuning, struct db_winners similar,
         if (records_is_gpu(&at->key) != records_is_gpu(key))
             continue;
         double distance = records_distance(key, &at->key);
-        if (distance > 0)
-            search_start_like(tuning->search, point_near(tuning, at->schedule), distance);
-        else
-            search_start_from(tuning->search, point_near(tuning, at->schedule));
-        nearest = nearest || distance == 0 ? nearest : &at->key;
+        bool is_near = distance > 0 && distance <= NEAR_SHAPE;
+        const int *point = space_nearest(tuning->ledger.arena, tuning->turn->problem->space, at->schedule);
+        (is_near ? search_start_like : search_start_from)(tuning->search, point);
+        nearest = !nearest && is_near ? &at->key : nearest;
         count++;
     }
     return !nearest || start_from_runners_up(tuning, nearest, error);
@@ -64,7 +58,7 @@ static void recall_trials(struct tuning *tuning, struct db_trials stored)
     for (const struct db_trial *trial = stored.items; trial < stored.items + stored.count; trial++) {
         if (!ledger_recall(&tuning->ledger, trial) || count >= MOST_RECALLED)
             continue;
-        const int *point = point_near(tuning, trial->schedule);
+        const int *point = space_nearest(tuning->ledger.arena, turn->problem->space, trial->schedule);
         if (count++ < STORED_STARTS && !trial->reason)
             search_start_from(tuning->search, point);
         double seconds = trial->reason ? INFINITY : (trial->emulated ? trial->emulated_us : trial->time_us) / 1e6;

@@ -119,13 +119,6 @@ static bool has_ended(const struct replay *replay)
     return kernel_at(replay, winner(replay))->seconds <= REPLAY_NEAR * replay->best;
 }
 
-static const int *point_near(struct arena *arena, const struct space *space, const char *schedule)
-{
-    int *point = ARENA_NEW(arena, int, space->choice_count);
-    space_nearest(space, schedule, point);
-    return point;
-}
-
 static void add_starts(struct replay *replay, struct arena *arena)
 {
     const struct space *space = replay->recording->space;
@@ -133,11 +126,11 @@ static void add_starts(struct replay *replay, struct arena *arena)
     const struct replay_result *like = replay->setup->like;
     if (!like)
         return;
-    search_start_like(replay->search, point_near(arena, space, like->schedule), 1);
+    search_start_like(replay->search, space_nearest(arena, space, like->schedule));
     const int *points[SEARCH_RUNNERS_UP];
     for (int i = 0; i < like->runner_up_count; i++)
-        points[i] = point_near(arena, space, like->runners_up[i]);
-    search_start_like_others(replay->search, points, like->runner_up_count, 1);
+        points[i] = space_nearest(arena, space, like->runners_up[i]);
+    search_start_like_others(replay->search, points, like->runner_up_count);
 }
 
 static void list_runners_up(struct replay *replay, struct arena *arena)

@@ -38,13 +38,12 @@ Test(gpu_space, reads_back_every_schedule_that_it_writes)
 {
     const struct space *space = space_on(&H100, "softmax(a @ b)", "a=3x200x70 b=70x300");
     struct random random = {1};
-    int *point = ARENA_NEW(arena, int, space->choice_count), *back = ARENA_NEW(arena, int, space->choice_count);
+    int *point = ARENA_NEW(arena, int, space->choice_count);
     for (int i = 0; i < 200; i++) {
         space_sample(space, &random, point);
         const char *text = space_text(arena, space, point);
         cr_expect_str_eq(space_validate(arena, space, text, &error), text);
-        space_nearest(space, text, back);
-        cr_expect_str_eq(space_text(arena, space, back), text);
+        cr_expect_str_eq(space_text(arena, space, space_nearest(arena, space, text)), text);
     }
 }
 

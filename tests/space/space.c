@@ -54,15 +54,14 @@ Test(space, lists_as_many_points_as_it_counts)
 Test(space, every_point_parses_back_to_its_own_text)
 {
     const struct space *space = space_on(&AVX2, "softmax(a @ b), sum(a, axis=0)", "a=130x70 b=70x300");
-    int *point = ARENA_NEW(arena, int, space->choice_count), *found = ARENA_NEW(arena, int, space->choice_count);
+    int *point = ARENA_NEW(arena, int, space->choice_count);
     struct random random = {1};
     for (int i = 0; i < 200; i++) {
         space_sample(space, &random, point);
         const char *text = space_text(arena, space, point), *again = space_validate(arena, space, text, &error);
         cr_assert_not_null(again, "%s", error.message);
         cr_assert_str_eq(again, text);
-        space_nearest(space, text, found);
-        cr_assert_str_eq(space_text(arena, space, found), text);
+        cr_assert_str_eq(space_text(arena, space, space_nearest(arena, space, text)), text);
     }
 }
 

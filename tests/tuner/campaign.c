@@ -263,31 +263,48 @@ static const char *shifted_schedule(int shift)
     return space_text(arena, problem.space, point);
 }
 
-static struct db_winner similar_winner(const char *schedule)
+/* Of the workload with so many elements, where the problem's has 1024. */
+static struct db_winner similar_winner(int elements, const char *schedule)
 {
-    return (struct db_winner){.key = records_key(arena, faulty_graph(arena, 2048), &problem.space->target, false),
+    return (struct db_winner){.key = records_key(arena, faulty_graph(arena, elements), &problem.space->target, false),
                               .schedule = schedule,
                               .time_us = 1,
                               .campaign = {"other", "2026-01-01T00:00:00Z", "", "", .machine = ""}};
 }
 
+/* Of a campaign of two trials, the one that is not the default. */
+static const char *other_trial(void)
+{
+    cr_assert(tune(2), "%s", error.message);
+    struct db_trials trials = stored_trials();
+    return trials.items[trials.items[0].kernel_hash == default_hash].schedule;
+}
+
+static bool starts_from_runner_up_of(int elements)
+{
+    struct db_winner winner = similar_winner(elements, shifted_schedule(0));
+    struct db_trial runner_up = {.schedule = shifted_schedule(1), .status = "ok", .kernel_hash = 1, .time_us = 2};
+    struct db_search search = {winner.key, winner.campaign, .strategy = "random"};
+    struct db_progress progress = {.trials = {&runner_up, 1}, .winner = &winner};
+    cr_assert(db_save(db, &search, &progress, &error), "%s", error.message);
+    return strcmp(other_trial(), runner_up.schedule) == 0;
+}
+
 Test(campaign, starts_from_a_runner_up_of_a_near_workload)
 {
-    struct db_winner near = similar_winner(shifted_schedule(0));
-    struct db_trial runner_up = {.schedule = shifted_schedule(1), .status = "ok", .kernel_hash = 1, .time_us = 2};
-    struct db_search search = {near.key, near.campaign, .strategy = "random"};
-    struct db_progress progress = {.trials = {&runner_up, 1}, .winner = &near};
-    cr_assert(db_save(db, &search, &progress, &error) && tune(2), "%s", error.message);
-    struct db_trials trials = stored_trials();
-    cr_expect_str_eq(trials.items[trials.items[0].kernel_hash == default_hash].schedule, runner_up.schedule);
+    cr_expect(starts_from_runner_up_of(2048));
+}
+
+Test(campaign, takes_no_runner_up_of_a_far_workload)
+{
+    cr_expect_not(starts_from_runner_up_of(1 << 20));
 }
 
 Test(campaign, starts_from_the_winner_of_a_similar_workload)
 {
-    struct db_winner similar = similar_winner(shifted_schedule(1));
-    cr_assert(db_put_winners(db, (struct db_winners){&similar, 1}, &error) && tune(2), "%s", error.message);
-    struct db_trials trials = stored_trials();
-    cr_expect_str_eq(trials.items[trials.items[0].kernel_hash == default_hash].schedule, similar.schedule);
+    struct db_winner similar = similar_winner(1 << 20, shifted_schedule(1));
+    cr_assert(db_put_winners(db, (struct db_winners){&similar, 1}, &error), "%s", error.message);
+    cr_expect_str_eq(other_trial(), similar.schedule);
 }
 
 Test(gpu_campaign, two_gpus_share_the_trials_and_outlast_faults)

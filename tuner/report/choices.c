@@ -73,12 +73,12 @@ static void read_schedule(struct reader *reader, const char *schedule, int *valu
     for (int i = 0; i < count; i++)
         values[i] = -1;
     read_words(reader, schedule, values);
-    int *nearest = NULL;
+    const int *nearest = NULL;
     for (int i = 0; i < count; i++) {
         struct column *column = &reader->columns[i];
         if (values[i] < 0 && column->absent < 0) {
             if (!nearest)
-                space_nearest(reader->space, schedule, nearest = ARENA_NEW(reader->arena, int, count));
+                nearest = space_nearest(reader->arena, reader->space, schedule);
             const char *value = column->choice->values[nearest[i]];
             column->absent = value_index(reader->arena, column, value, strlen(value));
         }

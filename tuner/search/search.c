@@ -27,9 +27,6 @@ static const double LIKE_HOLDS = 1.08, LIKE_FAILS = 1.4;
  * trials without a gain, and for all trials, among which the single changes should have had their turn. */
 static const double LIKE_STALL = 0.125, LIKE_TRIALS = 0.28;
 
-/* Doublings of sizes, in all, up to which a shape is near. */
-static const double NEAR_SHAPE = 3;
-
 static const struct strategy *const strategies[] = {&strategy_bayes, &strategy_evolve, &strategy_random,
                                                     &strategy_exhaustive};
 
@@ -127,10 +124,10 @@ void search_start_from(struct search *search, const int *point)
     probe->is_start = true;
 }
 
-void search_start_like(struct search *search, const int *point, double distance)
+void search_start_like(struct search *search, const int *point)
 {
     search_start_from(search, point);
-    probe_at(search, point)->is_like |= distance <= NEAR_SHAPE;
+    probe_at(search, point)->is_like = true;
 }
 
 static int changes_from_starts(const struct search *search, const int *point)
@@ -142,9 +139,9 @@ static int changes_from_starts(const struct search *search, const int *point)
 }
 
 /* One that is a single change from a start is left to the strategy, which tries those anyway. */
-void search_start_like_others(struct search *search, const int *const *points, int count, double distance)
+void search_start_like_others(struct search *search, const int *const *points, int count)
 {
-    for (int taken = 0; taken < LIKE_OTHERS && distance <= NEAR_SHAPE; taken++) {
+    for (int taken = 0; taken < LIKE_OTHERS; taken++) {
         const int *farthest = NULL;
         for (int i = 0, most = 1; i < count; i++) {
             int changes = changes_from_starts(search, points[i]);
@@ -152,7 +149,7 @@ void search_start_like_others(struct search *search, const int *const *points, i
             most = (int)int_max(most, changes);
         }
         if (farthest)
-            search_start_like(search, farthest, distance);
+            search_start_like(search, farthest);
     }
 }
 

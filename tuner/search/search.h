@@ -48,14 +48,13 @@ const char *search_strategy(const struct search *search);
 /* Adds a point to try before any of the strategy's, unless it has been added already. */
 void search_start_from(struct search *search, const int *point);
 
-/* The same for the winner of a similar workload, `distance` doublings of a size away. If a near one stays about the
- * best, the search converges sooner. */
-void search_start_like(struct search *search, const int *point, double distance);
+/* The same for the winner of a near shape. If it stays about the best, the search converges sooner. */
+void search_start_like(struct search *search, const int *point);
 
-/* That workload's fastest trials, of which so many are worth giving. If it is near, the few that are least like the
- * starts so far count as its winner does: kernels that tie on one shape often don't on the next. */
+/* That shape's fastest trials, of which so many are worth giving. The few that are least like the starts so far count
+ * as its winner does: kernels that tie on one shape often don't on the next. */
 enum { SEARCH_RUNNERS_UP = 16 };
-void search_start_like_others(struct search *search, const int *const *points, int count, double distance);
+void search_start_like_others(struct search *search, const int *const *points, int count);
 
 /* A trial of an earlier run, fastest first. The strategy learns from it, and its point is given again only if it is a
  * start, whose new time then sets the scale of the old ones. If it `counts`, it does so towards convergence. */

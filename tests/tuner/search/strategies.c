@@ -158,16 +158,16 @@ static int converge(struct search *search, const struct space *space)
     return trials;
 }
 
-Test(search, a_near_shape_shortens_the_search_only_if_it_is_near_and_its_winner_holds)
+Test(search, a_near_shape_shortens_the_search_only_if_its_winner_holds)
 {
     const struct space *space = space_of(1, 8, 6);
     int poor[8];
     for (int i = 0; i < 8; i++)
         poor[i] = best_point(space)[i] < 3 ? 5 : 0;
     struct search *near = start(space, NULL, 0), *far = start(space, NULL, 0), *misled = start(space, NULL, 0);
-    search_start_like(near, best_point(space), 1);
-    search_start_like(far, best_point(space), 10);
-    search_start_like(misled, poor, 1);
+    search_start_like(near, best_point(space));
+    search_start_from(far, best_point(space));
+    search_start_like(misled, poor);
     int shortest = converge(near, space);
     cr_expect_leq(3 * shortest, converge(far, space));
     cr_expect_leq(3 * shortest, converge(misled, space));
@@ -179,14 +179,12 @@ Test(search, starts_from_the_runners_up_of_a_near_shape_that_differ_most)
     static const int winner[] = {0, 0, 0, 0}, single[] = {1, 0, 0, 0}, half[] = {2, 2, 0, 0}, whole[] = {3, 3, 3, 3},
                      beside_whole[] = {3, 3, 3, 4};
     const int *const others[] = {winner, single, half, whole, beside_whole}, *const expected[] = {winner, whole, half};
-    for (int is_near = 0; is_near < 2; is_near++) {
-        struct search *search = search_create(arena, space, NULL, 0);
-        search_start_like(search, winner, is_near ? 1 : 10);
-        search_start_like_others(search, others, COUNT_OF(others), is_near ? 1 : 10);
-        for (int i = 0; i < (is_near ? COUNT_OF(expected) : 1); i++)
-            cr_expect_arr_eq(search_next(search)->point, expected[i], sizeof winner);
-        cr_expect_not(search_next(search)->is_start);
-    }
+    struct search *search = search_create(arena, space, NULL, 0);
+    search_start_like(search, winner);
+    search_start_like_others(search, others, COUNT_OF(others));
+    for (int i = 0; i < COUNT_OF(expected); i++)
+        cr_expect_arr_eq(search_next(search)->point, expected[i], sizeof winner);
+    cr_expect_not(search_next(search)->is_start);
 }
 
 /* The trials until it converges, where no other kernel is as fast as the default, and the winner of a near shape is
@@ -195,7 +193,7 @@ static int trials_after_like(double lag, double limit)
 {
     const struct space *space = space_of(1, 8, 6);
     struct search *search = start(space, "random", 0);
-    search_start_like(search, best_point(space), 1);
+    search_start_like(search, best_point(space));
     search_set_limit(search, limit);
     int trials = 0;
     for (; !search_converged(search); trials++)
