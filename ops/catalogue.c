@@ -41,7 +41,7 @@ static bool read_axes(struct expansion *expansion, const char *flag, const char 
     if (value_as_axes(expansion->builder, tuple, expansion->shape, axes, count))
         return true;
     error_prefix(expansion->builder->error, "%s %.60s: ", flag, text);
-    return false;
+    return builder_blame_flag(expansion->builder, flag);
 }
 
 static bool read_one_axis(struct expansion *expansion, const char *fallback, int *axis)
@@ -53,7 +53,8 @@ static bool read_one_axis(struct expansion *expansion, const char *fallback, int
     if (!read_axes(expansion, "--axis", text, axes, &count))
         return false;
     if (count != 1)
-        return builder_fail(expansion->builder, "%s takes one axis, not --axis %.60s", expansion->spec->op, text);
+        return builder_fail_at(expansion->builder, "--axis", "%s takes one axis, not --axis %.60s", expansion->spec->op,
+                               text);
     *axis = axes[0];
     return true;
 }
@@ -103,9 +104,9 @@ static bool read_wrt(struct expansion *expansion, long *wanted)
     char *end = NULL;
     *wanted = strcmp(text, "all") == 0 ? -1 : strtol(text, &end, 10);
     return !end || (end != text && !*end && *wanted >= 0 && *wanted < expansion->inputs->count)
-           || builder_fail(expansion->builder,
-                           "--wrt must be 'all' or the number of an input, from 0 to %d, not '%.60s'",
-                           expansion->inputs->count - 1, text);
+           || builder_fail_at(expansion->builder, "--wrt",
+                              "--wrt must be 'all' or the number of an input, from 0 to %d, not '%.60s'",
+                              expansion->inputs->count - 1, text);
 }
 
 static bool expand_concat_ad(struct expansion *expansion)
@@ -217,11 +218,13 @@ static bool read_collapsed_shape(struct expansion *expansion, struct shape *to)
     if (!flags_read_shapes(builder, "--to", expansion->spec->to, &targets))
         return false;
     if (targets.count != 1 || targets.items[0].name || targets.items[0].has_type)
-        return builder_fail(builder, "--to takes one shape, with no name or type, not '%.60s'", expansion->spec->to);
+        return builder_fail_at(builder, "--to", "--to takes one shape, with no name or type, not '%.60s'",
+                               expansion->spec->to);
     *to = targets.items[0].shape;
     return shape_broadcasts_to(*to, expansion->shape)
-           || builder_fail(
-               builder, "collapse_sum cannot turn %s into --to %s: from the right, each size of --to must be x's, or 1",
+           || builder_fail_at(
+               builder, "--to",
+               "collapse_sum cannot turn %s into --to %s: from the right, each size of --to must be x's, or 1",
                builder_shape_text(builder, expansion->shape), builder_shape_text(builder, *to));
 }
 
@@ -252,9 +255,9 @@ static bool expand_transpose(struct expansion *expansion)
     if (!read_axes(expansion, "--perm", expansion->spec->perm, axes, &count))
         return false;
     if (count != expansion->shape.rank)
-        return builder_fail(expansion->builder, "--perm %.60s must list each of the %d axes of %s once",
-                            expansion->spec->perm, expansion->shape.rank,
-                            builder_shape_text(expansion->builder, expansion->shape));
+        return builder_fail_at(expansion->builder, "--perm", "--perm %.60s must list each of the %d axes of %s once",
+                               expansion->spec->perm, expansion->shape.rank,
+                               builder_shape_text(expansion->builder, expansion->shape));
     text_printf(&expansion->text, "transpose(x0, ");
     write_axes(expansion, axes, count);
     return append(expansion, ")");
@@ -274,7 +277,8 @@ static bool write_norm(struct expansion *expansion, const char *value)
     char *end = NULL;
     double eps = strtod(text, &end);
     if (end == text || *end || !isfinite(eps) || eps < 0)
-        return builder_fail(builder, "--eps must be a number that is not negative, such as 1e-5, not '%.60s'", text);
+        return builder_fail_at(builder, "--eps",
+                               "--eps must be a number that is not negative, such as 1e-5, not '%.60s'", text);
     if (expansion->shape.rank == 0)
         return builder_fail(builder, "%s works along the last axis, and a scalar has none", expansion->spec->op);
     for (int i = 1; i < expansion->inputs->count; i++) {

@@ -22,8 +22,8 @@ static bool find_entry(struct builder *builder, const char *name, struct entry *
     }
     const char *suggestion =
         builtin_suggestion(builder->arena, strcmp(name, "concatenate") ? name : "concat", names, operator_count());
-    return builder_fail(builder, "unknown operator '%.80s'%s", name,
-                        *suggestion ? suggestion : "; `tune ops` lists them, and --expr takes any expression");
+    return builder_fail_at(builder, "--op", "unknown operator '%.80s'%s", name,
+                           *suggestion ? suggestion : "; `tune ops` lists them, and --expr takes any expression");
 }
 
 bool catalogue_check_flags(struct builder *builder, const struct workload_spec *spec)
@@ -40,10 +40,11 @@ bool catalogue_check_flags(struct builder *builder, const struct workload_spec *
             text_printf(&taken, "%s%s", taken.length ? " and " : "", flags[i]);
     for (int i = 0; i < COUNT_OF(flags); i++) {
         if (given[i] && !spec->op)
-            return builder_fail(builder, "%s goes with --op; with --expr, write it in the expression", flags[i]);
+            return builder_fail_at(builder, flags[i], "%s goes with --op; with --expr, write it in the expression",
+                                   flags[i]);
         if (given[i] && !(entry.options >> i & 1))
-            return builder_fail(builder, "%s does not apply to %s, which takes %s", flags[i], spec->op,
-                                taken.length ? text_string(&taken) : "no options");
+            return builder_fail_at(builder, flags[i], "%s does not apply to %s, which takes %s", flags[i], spec->op,
+                                   taken.length ? text_string(&taken) : "no options");
     }
     return true;
 }
@@ -55,9 +56,9 @@ static bool check_input_count(struct builder *builder, const struct entry *entry
     struct text wanted = {.arena = builder->arena};
     for (int i = 0; i < MAX_INPUT_NAMES && entry->inputs[i]; i++)
         text_printf(&wanted, "%s%s%s", i ? ", " : "", i >= entry->least ? "optionally " : "", entry->inputs[i]);
-    return builder_fail(builder, "%s takes a --shape for each input (%s), but was given %d; for example: --op %s %s",
-                        entry->name, wanted.length ? text_string(&wanted) : "one or more", count, entry->name,
-                        entry->example);
+    return builder_fail_at(
+        builder, "--shape", "%s takes a --shape for each input (%s), but was given %d; for example: --op %s %s",
+        entry->name, wanted.length ? text_string(&wanted) : "one or more", count, entry->name, entry->example);
 }
 
 const char *catalogue_expand(struct builder *builder, const struct workload_spec *spec, struct declarations *inputs)

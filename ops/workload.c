@@ -45,7 +45,7 @@ static bool settle_types(struct reading *reading)
     const struct workload_spec *spec = reading->spec;
     enum dtype fallback = DTYPE_FLOAT32;
     if (spec->dtype && !type_from_text(&reading->builder, spec->dtype, &fallback))
-        return false;
+        return builder_blame_flag(&reading->builder, "--dtype");
     for (int i = 0; i < reading->inputs.count; i++) {
         if (!spec->dtype && i < spec->known_count)
             fallback = spec->known[i].type;
@@ -56,11 +56,12 @@ static bool settle_types(struct reading *reading)
 }
 
 /* An operator's expression is hidden from the user, so its errors have no place. */
-static bool blame_source(const struct reading *reading)
+static bool blame_source(struct reading *reading)
 {
-    if (reading->spec->expr)
-        token_point_at(reading->builder.error, reading->source, reading->builder.blamed);
-    return false;
+    if (!reading->spec->expr)
+        return false;
+    token_point_at(reading->builder.error, reading->source, reading->builder.blamed);
+    return builder_blame_flag(&reading->builder, "--expr");
 }
 
 static bool read_operator(struct reading *reading)
@@ -213,8 +214,8 @@ static bool order_dims(struct reading *reading, const struct graph *graph, struc
     }
     for (int i = 0; i < reading->dims.count; i++)
         if (sizes_find(&builder->sizes, reading->dims.items[i].name) < 0)
-            return builder_fail(builder, "--dim gives the size '%.80s', which no shape or expression uses",
-                                reading->dims.items[i].name);
+            return builder_fail_at(builder, "--dim", "--dim gives the size '%.80s', which no shape or expression uses",
+                                   reading->dims.items[i].name);
     return true;
 }
 
@@ -246,8 +247,8 @@ static bool tune_at_each(struct builder *builder, const struct graph *general, c
     for (int i = 0; i < general->named_size_count; i++) {
         count *= dims[i].count;
         if (count > WORKLOAD_MAX_GRAPHS)
-            return builder_fail(
-                builder,
+            return builder_fail_at(
+                builder, "--dim",
                 "the values of --dim make more than %d combinations; give fewer, since a call takes the nearest",
                 WORKLOAD_MAX_GRAPHS);
     }
@@ -298,7 +299,10 @@ static bool read_workload(struct reading *reading, struct workload *workload)
 bool workload_build(struct arena *arena, const struct workload_spec *spec, struct workload *workload,
                     struct error *error)
 {
-    return read_workload(&(struct reading){.builder = builder_start(arena, error), .spec = spec}, workload);
+    struct reading reading = {.builder = builder_start(arena, error), .spec = spec};
+    bool ok = read_workload(&reading, workload);
+    workload->blamed_flag = reading.builder.blamed_flag;
+    return ok;
 }
 
 static const char **split_words(struct arena *arena, const char *text, int *count)

@@ -46,6 +46,9 @@ struct workload {
 
     /* For each named size, the value that the known inputs have, which may differ from its --dim; or -1. */
     const int64_t *known_sizes;
+
+    /* After a failure, the flag whose value is at fault, such as "--axis"; NULL if it is no single one's. */
+    const char *blamed_flag;
 };
 
 bool workload_build(struct arena *arena, const struct workload_spec *spec, struct workload *workload,

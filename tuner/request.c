@@ -1,5 +1,6 @@
 #include "tuner/request.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
@@ -128,6 +129,26 @@ struct workload_spec request_spec(const struct options *options)
     };
 }
 
+/* The file and line that gave a flag's value, or NULL. */
+static const char *flag_origin(const struct options *options, const char *flag)
+{
+    for (enum option option = 0; flag && option < OPTION_COUNT; option++)
+        if (strcmp(flag + strlen("--"), option_info(option)->name) == 0)
+            return options->values[option].origin;
+    return NULL;
+}
+
+/* A key may be far from the workload that it does not suit, as in the defaults, so then both are named. */
+static bool blame_lines(const char *key_origin, const char *origin, struct error *error)
+{
+    size_t length = key_origin ? strlen(key_origin) : 0;
+    if (key_origin && (strncmp(origin, key_origin, length) != 0 || isdigit((unsigned char)origin[length])))
+        error_format(error, error->kind, "%s: %s\n  The workload starts at %s.", key_origin, error->message, origin);
+    else
+        error_prefix(error, "%s: ", origin);
+    return false;
+}
+
 bool request_read(struct arena *arena, const struct options *options, const char *origin, const struct target *host,
                   struct request *request, struct error *error)
 {
@@ -138,11 +159,8 @@ bool request_read(struct arena *arena, const struct options *options, const char
     request->name_fault = find_name_fault(arena, options);
     struct workload_spec spec = request_spec(options);
     struct workload workload;
-    if (!workload_build(arena, &spec, &workload, error)) {
-        if (origin)
-            error_prefix(error, "%s: ", origin);
-        return false;
-    }
+    if (!workload_build(arena, &spec, &workload, error))
+        return origin && blame_lines(flag_origin(options, workload.blamed_flag), origin, error);
     request->graphs = workload.graphs;
     request->graph_count = workload.graph_count;
     return true;

@@ -12,8 +12,9 @@
 struct builder {
     struct arena *arena;
     struct error *error;
-    size_t bytes_before; /* what the arena held at the start */
-    int blamed;          /* the offset in the source that an error should point at */
+    size_t bytes_before;     /* what the arena held at the start */
+    int blamed;              /* the offset in the source that an error should point at */
+    const char *blamed_flag; /* whose value an error is about, such as "--axis", or NULL */
     struct sizes sizes;
     struct guard *assertions;
     int assertion_count, node_count;
@@ -24,6 +25,10 @@ struct builder {
 /* Set an error in the user's input, and are false or NULL. */
 #define builder_fail(builder, ...) error_set((builder)->error, ERROR_INPUT, __VA_ARGS__)
 #define builder_refuse(builder, ...) (error_format((builder)->error, ERROR_INPUT, __VA_ARGS__), (void *)0)
+
+/* These lay an error on a flag's value, and are false. The first takes the error that is set. */
+bool builder_blame_flag(struct builder *builder, const char *flag);
+#define builder_fail_at(builder, flag, ...) (builder_fail(builder, __VA_ARGS__) || builder_blame_flag(builder, flag))
 
 struct builder builder_start(struct arena *arena, struct error *error);
 

@@ -107,10 +107,10 @@ static bool read_size_value(struct builder *builder, struct piece piece, int64_t
     return *size >= 0 || builder_fail(builder, "a size cannot be negative");
 }
 
-static bool blame_flag(struct builder *builder, const char *flag, const char *text)
+static bool quote_flag(struct builder *builder, const char *flag, const char *text)
 {
     error_prefix(builder->error, "%s '%.*s%s': ", flag, LONGEST_QUOTE, text, strlen(text) > LONGEST_QUOTE ? "..." : "");
-    return false;
+    return builder_blame_flag(builder, flag);
 }
 
 bool flags_name_size(struct builder *builder, const char *name, struct extent *extent)
@@ -309,7 +309,7 @@ static bool read_declaration(struct builder *builder, struct piece piece, struct
 bool flags_read_shapes(struct builder *builder, const char *flag, const char *text, struct declarations *declarations)
 {
     return read_declaration(builder, whole(pasted_sizes(builder->arena, text)), declarations)
-           || blame_flag(builder, flag, text);
+           || quote_flag(builder, flag, text);
 }
 
 struct dim *dims_find(const struct dims *dims, const char *name)
@@ -365,7 +365,7 @@ static bool read_dims(struct builder *builder, struct pieces items, struct dims 
 bool flags_read_dims(struct builder *builder, const char *text, struct dims *dims)
 {
     return read_dims(builder, split(builder, whole(pasted_sizes(builder->arena, text)), ','), dims)
-           || blame_flag(builder, "--dim", text);
+           || quote_flag(builder, "--dim", text);
 }
 
 bool flags_read_integers(struct builder *builder, const char *flag, const char *text, struct value *tuple)
@@ -377,7 +377,7 @@ bool flags_read_integers(struct builder *builder, const char *flag, const char *
     for (int i = 0; i < items.count; i++) {
         int64_t integer = 0;
         if (!read_integer(builder, items.items[i], &integer))
-            return blame_flag(builder, flag, text);
+            return quote_flag(builder, flag, text);
         values[i] = value_of_integer(integer);
     }
     *tuple = (struct value){.kind = VALUE_TUPLE, .items = values, .count = items.count};

@@ -148,6 +148,37 @@ Test(config, errors_have_the_file_and_the_line)
         expect_error(cases[i].text, cases[i].message);
 }
 
+Test(config, a_bad_part_of_a_workload_is_reported_at_its_key)
+{
+    static const struct {
+        const char *others, *bad;
+    } cases[] = {
+        {"shapes: [4]", "op: summ"},
+        {"shapes: [4]", "expr: sum(x"},
+        {"shapes: [4]", "expr: sum(x, axis=3)"},
+        {"op: abs", "shapes: [4x-]"},
+        {"op: add", "shapes: [4]"},
+        {"op: abs, shapes: [4]", "dtype: flot"},
+        {"op: abs, shapes: [4]", "sweep: {dtype: [f16, flot]}"},
+        {"op: abs, shapes: [4]", "dims: {n: 3}"},
+        {"op: abs, shapes: [n]", "dims: {n: many}"},
+        {"op: abs, shapes: [4]", "keepdims: true"},
+        {"op: sum, shapes: [4]", "axis: 5"},
+        {"op: sum, shapes: [4]", "axis: x"},
+        {"op: softmax, shapes: [4x4]", "axis: [0, 1]"},
+        {"op: concat_ad, shapes: [4, 4]", "wrt: 2"},
+        {"op: collapse_sum, shapes: [4x4]", "to: 3"},
+        {"op: transpose, shapes: [4x4]", "perm: [0]"},
+        {"op: rms_norm, shapes: [4x4, 4]", "eps: tiny"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *text = arena_format(arena, "workloads:\n- <<: {%s}\n  %s\n", cases[i].others, cases[i].bad);
+        expect_error(text, "c.yaml:3: ");
+        expect_error(text, "The workload starts at c.yaml:2");
+    }
+    expect_error("defaults: {dtype: flot}\nworkloads:\n- {op: abs, shapes: [4]}\n", "c.yaml:1: unknown type");
+}
+
 static void expect_names(const char *text, const char *wanted)
 {
     struct requests requests = read_text(text);

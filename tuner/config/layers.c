@@ -76,6 +76,7 @@ static void merge_dims(struct layers *layers, const struct options *own, struct 
             if ((sources[source] != own && !*mention_of(layers, dim)) || has_dim(&above, dim))
                 continue;
             ARENA_PUSH(layers->arena, dims.texts, dims.count, dim);
+            dims.origin = above.count == 0 ? given->origin : NULL; /* sizes from several layers have no one line */
             if (sources[source] == layers->flags)
                 *map_slot(&layers->used_dims, dim, strlen(dim)) = layers;
         }
