@@ -9,7 +9,8 @@
 enum {
     L1_BYTES = 16 << 10, /* the share of each cache that one buffer may count on */
     L2_BYTES = 256 << 10,
-    STREAMED_BYTES = 4 << 20, /* an output this large would not stay in cache for its reader anyway */
+    WIDE_L3_BYTES = 24 << 20, /* what a kernel may count on in the last level of a core with 512-bit vectors */
+    STREAMED_BYTES = 4 << 20, /* on others, an output this large would not stay in cache for its reader anyway */
     CYCLES_FOR_THREAD = 6000, /* the least work that pays for waking one */
     CYCLES_FOR_CHUNK = 3000,  /* and for a chunk that another thread could steal, which costs about 50 */
     CYCLES_FOR_SLAB_CHUNK = 20000,
@@ -35,6 +36,11 @@ enum {
 static bool has_wide_vectors(const struct traits *traits)
 {
     return target_vector_bits(traits->target) >= 8 * CACHE_LINE_BYTES;
+}
+
+static bool is_transpose(const struct traits *traits)
+{
+    return __builtin_popcount(traits->contiguous) > 1;
 }
 
 static int64_t power_below(double limit)
@@ -153,7 +159,7 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
         narrow_strips(traits, schedule);
     } else if (group->stage_count > 1) {
         limit_tiles(traits, schedule, group->parallel, L1_BYTES / row_bytes);
-    } else if (!group->reduced && __builtin_popcount(traits->contiguous) > 1) {
+    } else if (!group->reduced && is_transpose(traits)) {
         FOR_AXES (axis, traits->contiguous)
             limit_tile(traits, schedule, axis, (double)TRANSPOSE_BYTES / group->element_bytes);
     }
@@ -226,17 +232,25 @@ static void fit_streamed_transpose(const struct traits *traits, struct group_sch
     limit_tile(traits, schedule, last, (double)STREAMED_WRITE_BYTES / bytes);
 }
 
+/* Streaming saves a quarter on tensors that come from memory, but takes twice as long on those that a cache holds. A
+ * transpose's rows may evict each other from a cache of any size. */
+static bool is_worth_streaming(const struct traits *traits)
+{
+    bool is_cached = has_wide_vectors(traits) && traits->bytes <= WIDE_L3_BYTES && !is_transpose(traits);
+    return traits->stored_bytes >= STREAMED_BYTES && !is_cached && !traits->group->reads_own_stores
+           && traits->target->arch == ARCH_X86_64;
+}
+
 /* Streamed lines may be written in any order, so where the block writes whole ones, the loops follow the loads. But a
- * transpose of wide vectors is up to 1.7 times as fast if they follow the stores, and its loads are prefetched. */
+ * transpose of wide vectors is up to 1.7 times as fast if they follow the stores. */
 static void choose_stores(const struct traits *traits, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
-    if (traits->stored_bytes < STREAMED_BYTES || group->reads_own_stores || traits->target->arch != ARCH_X86_64)
+    if (!is_worth_streaming(traits))
         return;
     int last = axes_last(traits->all);
     bool writes_lines = schedule->block.size[last] * group->element_bytes % CACHE_LINE_BYTES == 0;
-    bool is_transpose = __builtin_popcount(traits->contiguous) > 1;
-    if (is_transpose && (group->reduced || !writes_lines))
+    if (is_transpose(traits) && (group->reduced || !writes_lines))
         return;
     schedule->store = STORE_STREAM;
     uint32_t looped = 0;
@@ -245,11 +259,9 @@ static void choose_stores(const struct traits *traits, struct group_schedule *sc
     int reading = traits_reading_axis(traits, looped);
     if (group->reduced || !writes_lines || reading < 0 || reading == axes_last(looped))
         return;
-    if (is_transpose)
+    if (is_transpose(traits))
         fit_streamed_transpose(traits, schedule, reading, last);
-    if (is_transpose && has_wide_vectors(traits))
-        schedule->prefetch = FAR_PREFETCH_BYTES;
-    else
+    if (!is_transpose(traits) || !has_wide_vectors(traits))
         schedule->inner = reading;
 }
 
@@ -288,15 +300,20 @@ static bool reads_unevenly(const struct traits *traits, const struct group_sched
     return uneven;
 }
 
-/* With wide vectors, a sweep with long chains of arithmetic outruns them too, by up to a third. A column reduction's
- * tile is short, and gains nothing from looking further. */
+/* With wide vectors, a sweep outruns them too: by up to a third if it has long chains of arithmetic, and by a seventh
+ * if it streams. A column reduction's tile is short, and gains nothing from looking further. */
 static void choose_prefetch(const struct traits *traits, struct group_schedule *schedule)
 {
     if (traits->bytes <= CACHED_BYTES || __builtin_popcount(traits->reuse) > 1)
         return;
     bool looks_far = has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule);
-    if (reads_unevenly(traits, schedule) || (looks_far && traits->longest_cost > LONG_OPERATION))
+    bool streams = schedule->store == STORE_STREAM;
+    if (looks_far && (traits->longest_cost > LONG_OPERATION || (streams && is_transpose(traits))))
+        schedule->prefetch = FAR_PREFETCH_BYTES;
+    else if (reads_unevenly(traits, schedule))
         schedule->prefetch = looks_far ? FAR_PREFETCH_BYTES : PREFETCH_BYTES;
+    else if (looks_far && streams)
+        schedule->prefetch = PREFETCH_BYTES;
 }
 
 /* With 32 registers there is room for four chains. Arm's small cores run in order and need them, and a Zen 5 gains up

@@ -112,6 +112,14 @@ Test(space, wide_vectors_get_four_chains_and_far_prefetches)
     cr_expect(strstr(default_of(space_on(&AVX512, "sum(exp(x), 0)", "x=4096x4096")), "prefetch=2048"));
 }
 
+Test(space, wide_vectors_stream_only_transposes_and_what_their_last_level_cannot_hold)
+{
+    cr_expect_null(strstr(default_of(space_on(&AVX512, "abs(x)", "x=2000000")), "stream"));
+    cr_expect(strstr(default_of(space_on(&AVX512, "abs(x)", "x=4000000")), "store=stream prefetch=2048"));
+    cr_expect(strstr(default_of(space_on(&AVX512, "transpose(x)", "x=1024x1024")), "store=stream"));
+    cr_expect(strstr(default_of(space_on(&AVX2, "abs(x)", "x=2000000")), "store=stream"));
+}
+
 Test(space, a_streamed_transpose_follows_its_stores_only_with_wide_vectors)
 {
     const char *wide = default_of(space_on(&AVX512, "transpose(x)", "x=2048x2048"));
