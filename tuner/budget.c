@@ -7,10 +7,6 @@
 /* The two races get a share of the budget, within these bounds, or else the usual time. */
 static const double RACE_SHARE = 0.07, SHORTEST_RACE = 0.1, USUAL_RACE = 0.45, LONGEST_RACE = 4, HEAT_SHARE = 0.55;
 
-/* With no budget, races on a machine that is noisier than this are longer, up to a point. A search can't make up for a
- * final round that picks the wrong kernel. */
-static const double USUAL_NOISE = 0.05, MOST_STRETCH = 2.5;
-
 /* A race of slow kernels overruns its time, up to a point, to give each this many calls. */
 static const double WANTED_CALLS = 5, LEAST_CALLS = 2, MOST_OVERRUN = 3;
 enum { USUAL_RUNOFF = 4 };
@@ -94,11 +90,13 @@ static double checks_cost(const struct final_plan *plan, const struct costs *cos
     return references + (plan->verify_all ? plan->finalists + 1 : 1) * thorough_cost(costs);
 }
 
+/* With no budget, races on a noisy machine are longer. A search can't make up for a final round that picks the wrong
+ * kernel. */
 static double racing_seconds(const struct allowance *allowance, const struct costs *costs)
 {
     if (allowance->seconds >= 0)
         return clamp(RACE_SHARE * allowance->seconds, SHORTEST_RACE, LONGEST_RACE);
-    return USUAL_RACE * (allowance->trials < 0 ? clamp(costs->noise / USUAL_NOISE, 1, MOST_STRETCH) : 1);
+    return USUAL_RACE * (allowance->trials < 0 ? fmax(costs->unrest, 1) : 1);
 }
 
 struct final_plan budget_final(const struct allowance *allowance, const struct costs *costs)

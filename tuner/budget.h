@@ -34,7 +34,7 @@ struct costs {
     double measuring; /* a trial, of late */
     double leader;    /* a trial of one of the fastest kernels */
     double call;      /* one call of the fastest */
-    double noise;     /* not seconds, but the share by which a brief timing is usually off */
+    double unrest;    /* not seconds: see search_unrest */
     bool is_gpu;      /* whose worker makes the references for hostile data during the search */
 };
 

@@ -125,7 +125,7 @@ static void account_for(struct tuning *tuning, struct entry *entry)
     ledger_enter(&tuning->ledger, entry);
     tuning->costs.leader = ledger_leader_cost(&tuning->ledger);
     tuning->costs.call = tuning->ledger.tally.best_seconds;
-    tuning->costs.noise = search_noise(tuning->search);
+    tuning->costs.unrest = search_unrest(tuning->search);
 }
 
 static void measure(struct lane *lane, struct entry *entry)

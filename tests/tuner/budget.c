@@ -28,7 +28,7 @@ Test(budget, with_none_a_noisy_machine_gets_longer_races_and_a_shorter_search)
 {
     const struct allowance none = {.seconds = -1, .trials = -1}, counted = {.seconds = -1, .trials = 50};
     struct costs noisy = CHEAP;
-    noisy.noise = 0.2;
+    noisy.unrest = 2.5;
     struct final_plan usual = budget_final(&none, &CHEAP), longer = budget_final(&none, &noisy);
     cr_expect(longer.heat_seconds > 2 * usual.heat_seconds && longer.runoff_seconds > 2 * usual.runoff_seconds);
     struct pace pace = {.spent = 4.5 - longer.seconds, .trials = 300, .stall = 20};

@@ -17,6 +17,9 @@ enum {
 /* A smaller gain than this is as likely to be the luck of a brief timing. */
 static const double REAL_GAIN = 0.02;
 
+/* Timings of a quiet machine are off by no more than this share. */
+static const double USUAL_NOISE = 0.05, MOST_UNREST = 2.5;
+
 /* A time within this factor of the machine's limit is about there. */
 static const double ABOUT = 1.05;
 
@@ -254,9 +257,9 @@ double search_time_to_beat(const struct search *search)
     return standings_best_now(&search->standings);
 }
 
-double search_noise(const struct search *search)
+double search_unrest(const struct search *search)
 {
-    return standings_noise(&search->standings);
+    return fmin(fmax(standings_noise(&search->standings) / USUAL_NOISE, 1), MOST_UNREST);
 }
 
 void search_report_repeat(struct search *search)
@@ -301,7 +304,8 @@ bool search_converged(const struct search *search)
         neighbours += search->space->choices[i].value_count - 1;
     double patience = (double)int_min(int_max(4 * neighbours, LEAST_PATIENCE), MOST_PATIENCE);
     bool has_looked = fmax(search->standings.trials, search->stall) >= LIKE_TRIALS * patience || is_about_limit(search);
-    return has_looked && search_stall(search) >= patience * (LIKE_STALL + (1 - LIKE_STALL) * like_doubt(search));
+    double least = LIKE_STALL * patience, most = search_unrest(search) * patience;
+    return has_looked && search_stall(search) >= least + (most - least) * like_doubt(search);
 }
 
 void search_set_limit(struct search *search, double seconds)

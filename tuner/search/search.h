@@ -82,8 +82,9 @@ void search_release(struct search *search, struct probe *probe);
 /* What the best kernel would take at the machine's present pace, or 0 if there is none yet. */
 double search_time_to_beat(const struct search *search);
 
-/* How far a timing is usually from the least of its kernel, as a share. */
-double search_noise(const struct search *search);
+/* How many times noisier the timings are than a quiet machine's, from 1 up to a bound. Noise hides gains, and which
+ * kernel is fastest may change with its cause, so a verdict takes so many times the evidence. */
+double search_unrest(const struct search *search);
 
 /* The reports since the best time last fell by more than noise, and whether they are enough to give up on more. */
 int search_stall(const struct search *search);

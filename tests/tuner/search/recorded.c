@@ -63,7 +63,8 @@ Test(recorded, a_prior_from_other_expressions_saves_trials_and_a_wrong_one_still
     cr_expect(right < none && 2 * wrong < random, "%d, %d, %d and %d", right, none, wrong, random);
 }
 
-/* A late gain starts the patience again, so only the mean of the trials has a bound. */
+/* A late gain starts the patience again, so only the mean of the trials has a bound. The recording is noisy enough to
+ * get the most patience. */
 Test(recorded, it_stops_by_itself_near_the_best)
 {
     struct replay_setup setup = {load("softmax"), &strategy_bayes, .to_convergence = true};
@@ -73,7 +74,7 @@ Test(recorded, it_stops_by_itself_near_the_best)
         cr_expect_leq(result.slowness, REPLAY_NEAR, "%g after %d", result.slowness, result.trials);
         trials += result.trials;
     }
-    cr_expect_leq(trials, 220 * SEEDS, "%d", trials);
+    cr_expect_leq(trials, 2.5 * 220 * SEEDS, "%d", trials);
 }
 
 /* In the other runs, a burst of noise hides that the near shape's winner holds. */

@@ -208,6 +208,26 @@ Test(search, goes_on_for_longer_the_further_a_near_winner_is_behind_and_the_best
     cr_expect_lt(trials_after_like(1.18, 0), trials_after_like(1.5, 0));
 }
 
+/* The trials until it converges, where all kernels tie, and every other timing takes so many times as long. */
+static int trials_with_noise(double slowness)
+{
+    struct search *search = start(space_of(1, 8, 6), "random", 0);
+    int trials = 0;
+    for (int timings = 0; !search_converged(search); timings++) {
+        struct probe *probe = search_next_retiming(search);
+        trials += !probe;
+        search_report(search, probe ? probe : search_next(search), timings % 2 ? slowness : 1);
+    }
+    return trials;
+}
+
+Test(search, is_more_patient_on_a_noisy_machine_but_not_without_end)
+{
+    cr_expect_eq(trials_with_noise(1.02), trials_with_noise(1));
+    cr_expect_gt(trials_with_noise(1.5), 1.5 * trials_with_noise(1));
+    cr_expect_lt(trials_with_noise(100), 3 * trials_with_noise(1));
+}
+
 Test(search, recalled_points_are_not_given_again_but_for_starts)
 {
     const struct space *space = space_of(2, 4, 3);
