@@ -131,6 +131,13 @@ double budget_runoff(const struct allowance *allowance, const struct costs *cost
     return clamp(left, plan.runoff_seconds, MOST_OVERRUN * plan.runoff_seconds);
 }
 
+bool budget_allows_rematch(const struct allowance *allowance, const struct costs *costs, double spent)
+{
+    struct final_plan plan = budget_final(allowance, costs);
+    double needed = race_cost(plan.runoff_seconds, plan.challengers + 1, costs) + budget_after_race(&plan, true);
+    return allowance->trials < 0 && spent + needed <= expected_seconds(allowance);
+}
+
 bool budget_allows_repeat(const struct allowance *allowance, double spent, struct repeat repeat)
 {
     double left = REPEAT_OVERRUN * expected_seconds(allowance) - spent - repeat.seconds;

@@ -53,6 +53,9 @@ struct final_plan budget_final(const struct allowance *allowance, const struct c
 /* The length of a runoff that starts `spent` seconds in. It takes up some of the time that the plan has left over. */
 double budget_runoff(const struct allowance *allowance, const struct costs *costs, double spent);
 
+/* Whether there is time for another runoff. A campaign that counts its trials does not spend time that it has spare. */
+bool budget_allows_rematch(const struct allowance *allowance, const struct costs *costs, double spent);
+
 enum disturbance {
     DISTURBANCE_NONE,
     DISTURBANCE_PROGRAMS, /* others used the cores */

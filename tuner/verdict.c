@@ -1,9 +1,14 @@
 #include "tuner/verdict.h"
 
+#include <math.h>
+
 #include "base/integer.h"
 
 /* Finalists were picked for their low times, so they are expected to be somewhat slower in a race. */
 static const double SLOW_SPELL = 1.25;
+
+/* Shares of another's time: over all races, and on one occasion. */
+static const double WELL_AHEAD = 0.97, FAR_AHEAD = 0.95;
 
 bool verdict_is_slow_spell(const double *raced, const double *before, int count)
 {
@@ -23,34 +28,78 @@ double verdict_ratio(const struct timing *a, const struct timing *b)
     return ratios.sample_count ? ratios.seconds : 1;
 }
 
-static bool dethrones(const struct showing *challenger, const struct showing *incumbent)
+static bool has_run(const struct showing *showing, int race)
 {
-    return verdict_ratio(&challenger->heat, &incumbent->heat) <= 1
-           && verdict_ratio(&challenger->runoff, &incumbent->runoff) <= 1
-           && (timing_beats(&challenger->heat, &incumbent->heat)
-               || timing_beats(&challenger->runoff, &incumbent->runoff));
+    return showing->races[race].sample_count > 0;
 }
 
-static bool is_ahead(const struct showing *a, const struct showing *b)
+/* The geometric mean over the races that both ran. */
+static double overall_ratio(const struct showing *a, const struct showing *b)
 {
-    return verdict_ratio(&a->heat, &b->heat) * verdict_ratio(&a->runoff, &b->runoff) < 1;
+    double sum = 0;
+    int races = 0;
+    for (int race = 0; race < MOST_RACES; race++) {
+        sum += log(verdict_ratio(&a->races[race], &b->races[race]));
+        races += has_run(a, race) && has_run(b, race);
+    }
+    return races ? exp(sum / races) : 1;
+}
+
+static bool dethrones(const struct showing *challenger, const struct showing *incumbent)
+{
+    bool is_never_behind = true, wins_after_heat = false;
+    for (int race = 0; race < MOST_RACES; race++) {
+        is_never_behind &= verdict_ratio(&challenger->races[race], &incumbent->races[race]) <= 1;
+        wins_after_heat |= race != HEAT && timing_beats(&challenger->races[race], &incumbent->races[race]);
+    }
+    if (is_never_behind)
+        return wins_after_heat || timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]);
+    return wins_after_heat && overall_ratio(challenger, incumbent) <= WELL_AHEAD;
+}
+
+static bool is_running(const struct showing *showing)
+{
+    return !showing->is_barred && has_run(showing, RUNOFF);
 }
 
 int verdict_choose(const struct showing *showings, int count, int incumbent)
 {
-    bool had_runoff = false;
-    for (int i = 0; i < count; i++)
-        had_runoff |= showings[i].runoff.sample_count > 0;
     if (incumbent >= 0 && showings[incumbent].is_barred)
         incumbent = -1;
     int winner = -1;
     for (int i = 0; i < count; i++) {
-        const struct showing *showing = &showings[i];
-        if (showing->is_barred || (had_runoff && showing->runoff.sample_count == 0)
-            || (incumbent >= 0 && !dethrones(showing, &showings[incumbent])))
+        if (!is_running(&showings[i]) || (incumbent >= 0 && !dethrones(&showings[i], &showings[incumbent])))
             continue;
-        if (winner < 0 || is_ahead(showing, &showings[winner]))
+        if (winner < 0 || overall_ratio(&showings[i], &showings[winner]) < 1)
             winner = i;
     }
     return winner < 0 ? incumbent : winner;
+}
+
+static bool was_far_ahead(const struct showing *a, const struct showing *b)
+{
+    for (int race = 0; race < MOST_RACES; race++)
+        if (verdict_ratio(&a->races[race], &b->races[race]) <= FAR_AHEAD)
+            return true;
+    return a->searched > 0 && a->searched <= FAR_AHEAD * b->searched;
+}
+
+bool verdict_is_contested(const struct showing *showings, int count, int winner)
+{
+    for (int i = 0; i < count; i++)
+        if (is_running(&showings[i]) && was_far_ahead(&showings[i], &showings[winner]))
+            return true;
+    return false;
+}
+
+struct timing verdict_timing(const struct showing *showing)
+{
+    struct timing total = {0};
+    int races = 0;
+    for (int race = RUNOFF; race < MOST_RACES; race++) {
+        total.seconds += showing->races[race].seconds;
+        total.spread += showing->races[race].spread;
+        races += has_run(showing, race);
+    }
+    return (struct timing){.seconds = total.seconds / races, .spread = total.spread / races};
 }

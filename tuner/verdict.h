@@ -1,16 +1,20 @@
 /* Who has won a final round, from its timings alone.
  *
- * A round is two races. All run in the heat, and its best few again in the runoff. The fastest of many has had some
- * luck, so the heat alone would flatter it, both against the incumbent and in the time that is stored.
+ * All run in the heat, and its best few again in the runoff. The fastest of many has had some luck, so the heat alone
+ * would flatter it, both against the incumbent and in the time that is stored. Kernels that tie in one spell of a
+ * shared machine may be far apart in the next, so a contested runoff has rematches.
  *
  * Entrants are only ever compared lap by lap, within one race, so a drift in the machine's speed cancels. */
 #pragma once
 
 #include "measure/timing.h"
 
+enum { HEAT, RUNOFF, MOST_RACES = 8 };
+
 struct showing {
-    struct timing heat, runoff; /* with no samples, if it did not run in that race */
-    bool is_barred;             /* it may not win */
+    struct timing races[MOST_RACES]; /* the heat, the runoff and its rematches; with no samples if it did not run */
+    double searched;                 /* its seconds by the search's brief timings, or 0 */
+    bool is_barred;                  /* it may not win */
 };
 
 /* The median over the laps of a's time over b's. */
@@ -20,6 +24,13 @@ double verdict_ratio(const struct timing *a, const struct timing *b);
  * That shows what the system's accounts do not: a virtual machine's neighbours, throttling, others' work on a GPU. */
 bool verdict_is_slow_spell(const double *raced, const double *before, int count);
 
-/* The index of the winner among those that ran in the last race held, or -1 if all are barred. `incumbent` is an index,
- * or -1. It keeps its place unless another was faster in both races, and in one of them by more than noise. */
+/* The index of the winner among those that ran in the runoff, or -1 if all are barred. `incumbent` is an index, or -1.
+ * It keeps its place unless another was faster in every race, and in one by more than noise; or well ahead over all of
+ * them, and faster by more than noise after the heat. */
 int verdict_choose(const struct showing *showings, int count, int incumbent);
+
+/* Whether another of the runoff was far ahead of the winner in some race, or in the search. */
+bool verdict_is_contested(const struct showing *showings, int count, int winner);
+
+/* The time to store of one that ran in the runoff: its mean over the races after the heat. It has no samples. */
+struct timing verdict_timing(const struct showing *showing);

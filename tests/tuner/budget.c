@@ -36,6 +36,15 @@ Test(budget, with_none_a_noisy_machine_gets_longer_races_and_a_shorter_search)
     cr_expect_eq(budget_final(&counted, &noisy).heat_seconds, usual.heat_seconds);
 }
 
+Test(budget, a_rematch_takes_only_time_that_is_spare)
+{
+    const struct allowance none = {.seconds = -1, .trials = -1}, counted = {.seconds = -1, .trials = 50};
+    cr_expect(budget_allows_rematch(&none, &CHEAP, 3) && !budget_allows_rematch(&none, &CHEAP, 4.3));
+    cr_expect(budget_allows_rematch(&TEN_SECONDS, &CHEAP, 9) && !budget_allows_rematch(&TEN_SECONDS, &CHEAP, 9.9));
+    cr_expect_not(budget_allows_rematch(&none, &DEAR, 3));
+    cr_expect_not(budget_allows_rematch(&counted, &CHEAP, 1));
+}
+
 Test(budget, the_runoff_is_as_wide_as_its_time_allows)
 {
     cr_expect_eq(budget_final(&TEN_SECONDS, &CHEAP).challengers, 8);

@@ -17,9 +17,9 @@ static struct timing laps(double seconds, int count, double noise, struct random
 static struct showing shown(double heat, double runoff, uint64_t seed)
 {
     struct random random = {seed};
-    struct showing showing = {.heat = laps(heat, 20, 0.02, &random)};
+    struct showing showing = {.races[HEAT] = laps(heat, 20, 0.02, &random)};
     if (runoff > 0)
-        showing.runoff = laps(runoff, 20, 0.02, &random);
+        showing.races[RUNOFF] = laps(runoff, 20, 0.02, &random);
     return showing;
 }
 
@@ -37,6 +37,55 @@ Test(verdict, a_lucky_heat_wins_nothing)
 {
     const struct showing showings[] = {shown(1, 1, 1), shown(0.7, 1.05, 2), shown(0.5, 0, 3)};
     cr_expect_eq(verdict_choose(showings, 3, 0), 0);
+}
+
+Test(verdict, a_clear_runoff_makes_up_for_a_heat_that_was_narrowly_lost)
+{
+    const struct showing showings[] = {shown(1, 1, 1), shown(1.1, 0.9, 2), shown(1.02, 0.88, 3)};
+    cr_expect_eq(verdict_choose(showings, 2, 0), 0);
+    cr_expect_eq(verdict_choose(showings, 3, 0), 2);
+}
+
+static void add_race(struct showing *showings, int race, double first, double second)
+{
+    struct random random = {(uint64_t)race};
+    showings[0].races[race] = laps(first, 20, 0.02, &random);
+    showings[1].races[race] = laps(second, 20, 0.02, &random);
+}
+
+Test(verdict, a_tie_that_the_search_did_not_see_is_contested_until_a_rematch_settles_it)
+{
+    struct showing showings[] = {shown(1, 1, 1), shown(1.01, 1.01, 2)};
+    cr_expect_not(verdict_is_contested(showings, 2, 0));
+    showings[0].searched = 1.1;
+    showings[1].searched = 0.9;
+    cr_expect(verdict_choose(showings, 2, 0) == 0 && verdict_is_contested(showings, 2, 0));
+    add_race(showings, RUNOFF + 2, 1.05, 0.9); /* the one before was dropped */
+    cr_expect(verdict_choose(showings, 2, 0) == 1 && !verdict_is_contested(showings, 2, 1));
+}
+
+Test(verdict, only_a_rival_that_may_win_contests_a_round)
+{
+    struct showing showings[] = {shown(1, 1, 1), shown(0.8, 0, 2), shown(0.8, 1.05, 3)};
+    cr_expect(!verdict_is_contested(showings, 2, 0) && verdict_is_contested(showings, 3, 0));
+    showings[2].is_barred = true;
+    cr_expect_not(verdict_is_contested(showings, 3, 0));
+}
+
+Test(verdict, one_good_rematch_among_bad_ones_wins_nothing)
+{
+    struct showing showings[] = {shown(1, 1, 1), shown(1.05, 1.05, 2)};
+    add_race(showings, RUNOFF + 1, 1, 0.9);
+    cr_expect_eq(verdict_choose(showings, 2, 0), 0);
+}
+
+Test(verdict, the_stored_time_is_the_mean_of_the_races_after_the_heat)
+{
+    struct showing showings[] = {shown(9, 1, 1), shown(9, 1, 2)};
+    double runoff = showings[0].races[RUNOFF].seconds;
+    cr_expect_eq(verdict_timing(&showings[0]).seconds, runoff);
+    add_race(showings, RUNOFF + 2, 2, 2);
+    cr_expect_float_eq(verdict_timing(&showings[0]).seconds / runoff, 1.5, 0.05);
 }
 
 Test(verdict, a_drift_between_the_races_changes_nothing)
@@ -62,8 +111,8 @@ Test(verdict, few_noisy_laps_never_crown_a_kernel_that_is_a_quarter_slower)
     for (int round = 0; round < 2000; round++) {
         struct showing showings[3];
         for (int i = 0; i < 3; i++)
-            showings[i] = (struct showing){.heat = laps(i ? 1.25 : 1, 3, 0.2, &random),
-                                           .runoff = laps(i ? 1.25 : 1, 3, 0.2, &random)};
+            showings[i] = (struct showing){.races[HEAT] = laps(i ? 1.25 : 1, 3, 0.2, &random),
+                                           .races[RUNOFF] = laps(i ? 1.25 : 1, 3, 0.2, &random)};
         cr_assert_eq(verdict_choose(showings, 3, 0), 0, "round %d", round);
     }
 }
