@@ -72,6 +72,7 @@ static bool enter_contenders(struct round *round, struct error *error)
         if (!round->holder && !at->provisional && at->campaign.emulated == ledger->tally.emulated) {
             round->holder = at;
             round->stored = entrant;
+            round->showings[entrant].searched = 0; /* only races can unseat it */
         }
     }
     return true;

@@ -45,16 +45,22 @@ static double overall_ratio(const struct showing *a, const struct showing *b)
     return races ? exp(sum / races) : 1;
 }
 
+static bool led_search(const struct showing *a, const struct showing *b)
+{
+    return a->searched > 0 && a->searched <= FAR_AHEAD * b->searched;
+}
+
 static bool dethrones(const struct showing *challenger, const struct showing *incumbent)
 {
+    double overall = overall_ratio(challenger, incumbent);
     bool is_never_behind = true, wins_after_heat = false;
     for (int race = 0; race < MOST_RACES; race++) {
         is_never_behind &= verdict_ratio(&challenger->races[race], &incumbent->races[race]) <= 1;
         wins_after_heat |= race != HEAT && timing_beats(&challenger->races[race], &incumbent->races[race]);
     }
-    if (is_never_behind)
-        return wins_after_heat || timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]);
-    return wins_after_heat && overall_ratio(challenger, incumbent) <= WELL_AHEAD;
+    bool wins_any = wins_after_heat || timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]);
+    return (is_never_behind && wins_any) || (overall <= WELL_AHEAD && wins_after_heat)
+           || (overall < 1 && led_search(challenger, incumbent));
 }
 
 static bool is_running(const struct showing *showing)
@@ -81,7 +87,7 @@ static bool was_far_ahead(const struct showing *a, const struct showing *b)
     for (int race = 0; race < MOST_RACES; race++)
         if (verdict_ratio(&a->races[race], &b->races[race]) <= FAR_AHEAD)
             return true;
-    return a->searched > 0 && a->searched <= FAR_AHEAD * b->searched;
+    return led_search(a, b);
 }
 
 bool verdict_is_contested(const struct showing *showings, int count, int winner)

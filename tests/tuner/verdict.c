@@ -64,6 +64,16 @@ Test(verdict, a_tie_that_the_search_did_not_see_is_contested_until_a_rematch_set
     cr_expect(verdict_choose(showings, 2, 0) == 1 && !verdict_is_contested(showings, 2, 1));
 }
 
+Test(verdict, the_search_breaks_a_tie_but_overturns_no_races)
+{
+    struct showing showings[] = {shown(1, 1, 1), shown(1.02, 1.02, 2), shown(1.01, 0.975, 3)};
+    cr_expect_eq(verdict_choose(showings, 3, 0), 0);
+    showings[0].searched = 1.1;
+    showings[1].searched = showings[2].searched = 1;
+    cr_expect_eq(verdict_choose(showings, 2, 0), 0);
+    cr_expect_eq(verdict_choose(showings, 3, 0), 2);
+}
+
 Test(verdict, only_a_rival_that_may_win_contests_a_round)
 {
     struct showing showings[] = {shown(1, 1, 1), shown(0.8, 0, 2), shown(0.8, 1.05, 3)};
