@@ -301,18 +301,20 @@ static bool reads_unevenly(const struct traits *traits, const struct group_sched
 }
 
 /* With wide vectors, a sweep outruns them too: by up to a third if it has long chains of arithmetic, and by a seventh
- * if it streams. A column reduction's tile is short, and gains nothing from looking further. */
+ * if it streams or sits well within the last level. A column reduction's tile is short, and gains nothing from looking
+ * further. */
 static void choose_prefetch(const struct traits *traits, struct group_schedule *schedule)
 {
     if (traits->bytes <= CACHED_BYTES || __builtin_popcount(traits->reuse) > 1)
         return;
     bool looks_far = has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule);
     bool streams = schedule->store == STORE_STREAM;
+    bool is_in_last_level = traits->bytes > 2 * CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
     if (looks_far && (traits->longest_cost > LONG_OPERATION || (streams && is_transpose(traits))))
         schedule->prefetch = FAR_PREFETCH_BYTES;
     else if (reads_unevenly(traits, schedule))
         schedule->prefetch = looks_far ? FAR_PREFETCH_BYTES : PREFETCH_BYTES;
-    else if (looks_far && streams)
+    else if (looks_far && (streams || is_in_last_level))
         schedule->prefetch = PREFETCH_BYTES;
 }
 

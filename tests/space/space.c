@@ -109,6 +109,8 @@ Test(space, wide_vectors_get_four_chains_and_far_prefetches)
     cr_expect(strstr(wide, "width=2048") && strstr(wide, "prefetch=8192"), "%s", wide);
     cr_expect_null(strstr(default_of(space_on(&AVX2, "sum(exp(x), 1)", "x=4096x4096")), "prefetch"));
     cr_expect_null(strstr(default_of(space_on(&AVX512, "sum(x, 1)", "x=4096x4096")), "prefetch"));
+    cr_expect(strstr(default_of(space_on(&AVX512, "abs(x)", "x=1000000")), "prefetch=2048"));
+    cr_expect_null(strstr(default_of(space_on(&AVX512, "abs(x)", "x=400000")), "prefetch"));
     cr_expect(strstr(default_of(space_on(&AVX512, "sum(exp(x), 0)", "x=4096x4096")), "prefetch=2048"));
 }
 
