@@ -15,7 +15,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-ELEMENT_BYTES = {"float16": 2, "float32": 4}
+ELEMENT_BYTES = {"bool": 1, "float16": 2, "float32": 4}
 SEEDS = range(1, 6)
 RATE_SEEDS = range(1, 4)
 STORED_SEEDS = range(1, 10)
@@ -35,10 +35,11 @@ class Workload:
 
     def tensor_bytes(self) -> list[int]:
         elements = [math.prod(map(int, shape.split("x"))) for shape in self.shapes]
-        return [count * ELEMENT_BYTES[self.dtype] for count in elements] + [self.result_bytes]
+        result = [self.result_bytes] if self.result_bytes else []
+        return [count * ELEMENT_BYTES[self.dtype] for count in elements] + result
 
     def title(self) -> str:
-        return f"{self.name}, {sum(self.tensor_bytes()) / 1e6:.1f} MB"
+        return f"{self.name}, {sum(self.tensor_bytes()) / 1e6:.2g} MB"
 
 
 CONCAT = Workload("concat", "concatenate([x, y], axis=1)", ("8x5776x6", "8x2166x6"), 8 * 7942 * 6 * 2, "float16")
@@ -57,6 +58,20 @@ NEAR = {
     ABS: replace(ABS, shapes=("1536x1280",), result_bytes=1536 * 1280 * 2),
     MIN: replace(MIN, shapes=("24x24x160x24",)),
 }
+
+# More of the core operators, on which only convergence is measured.
+OTHERS = [
+    Workload("narrow concat", CONCAT.expression, ("65536x3", "65536x1"), 65536 * 4 * 4),
+    Workload("concat_ad", "x[:, 256:]", ("1024x1024",), 1024 * 768 * 2, "float16"),
+    Workload("assign", "x[...] = y", ("768x1024", "768x1024")),
+    Workload("matrix_diag_part", "diagonal(x, axis1=-2, axis2=-1)", ("1024x32x32",), 1024 * 32 * 4),
+    Workload("small sum", "sum(x, axis=1)", ("24x500",), 24 * 4),
+    Workload("collapse_sum", "sum(x, axis=(0, 2))", ("16x96x512",), 96 * 4),
+    Workload("row max", "max(x, axis=1)", ("8732x81",), 8732 * 2, "float16"),
+    Workload("prod", "prod(x, axis=1)", ("32768x16",), 32768 * 4),
+    Workload("any", "any(x, axis=1)", ("64x96x768",), 64 * 768, "bool"),
+    Workload("argmin", "astype(argmin(x, 0), int32)", ("300x2048",), 2048 * 4),
+]
 
 # About 100 KB of input each.
 SMALL = [
@@ -93,6 +108,7 @@ class Bench:
     work: Path
     scale: float
     workloads: list[Workload]
+    others: list[Workload]
     unbudgeted_runs: dict[tuple[Workload, int], Campaign] = field(default_factory=dict)
 
     def tune(self, workload: Workload, *flags: str, cache: str = "hot", after: Campaign | None = None) -> Campaign:
@@ -142,22 +158,16 @@ def span(values: list[float], digits: int) -> str:
 
 
 def converge(bench: Bench) -> Table:
-    """Five campaigns with no budget, against one of 60 s. Medians and ranges; winners are timed side by side."""
-    yield ["Workload", "Seconds", "Trials", "Trials in 60 s", "Its winner (µs)", "Winner over that"]
-    for workload in bench.workloads:
+    """Five campaigns with no budget, against one of 60 s. Medians and ranges; winners are timed side by side. The
+    last column is the slowest of the five over the fastest."""
+    yield ["Workload", "Seconds", "Trials", "Trials in 60 s", "Its winner (µs)", "Winner over that", "Seeds apart"]
+    for workload in bench.workloads + bench.others:
         short = [bench.unbudgeted(workload, seed) for seed in SEEDS]
         long = bench.tune(workload, bench.time(60))
         best, *times = bench.race([long, *short])
         lengths = [span([run.seconds for run in short], 1), span([run.trials for run in short], 0)]
-        yield [workload.title(), *lengths, str(long.trials), f"{best:.1f}", span([time / best for time in times], 3)]
-
-
-def seeds(bench: Bench) -> Table:
-    """The winners of five seeds with no budget, side by side, in µs."""
-    yield ["Workload", *(f"Seed {seed}" for seed in SEEDS), "Slowest over fastest"]
-    for workload in bench.workloads:
-        times = bench.race([bench.unbudgeted(workload, seed) for seed in SEEDS])
-        yield [workload.title(), *(f"{time:.1f}" for time in times), f"{max(times) / min(times):.3f}"]
+        ratios = [span([time / best for time in times], 3), f"{max(times) / min(times):.3f}"]
+        yield [workload.title(), *lengths, str(long.trials), f"{best:.3g}", *ratios]
 
 
 def near(bench: Bench) -> Table:
@@ -218,7 +228,7 @@ def stored(bench: Bench) -> Table:
             yield [workload.title(), cache, f"{time:.1f}", str(flagged), *(span(x, 2) for x in (later, sooner, drifts))]
 
 
-PARTS: dict[str, Callable[[Bench], Table]] = {part.__name__: part for part in (converge, seeds, near, rate, stored)}
+PARTS: dict[str, Callable[[Bench], Table]] = {part.__name__: part for part in (converge, near, rate, stored)}
 
 
 def print_table(part: Callable[[Bench], Table], bench: Bench) -> None:
@@ -235,10 +245,11 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--scale", type=float, default=1, help="multiplies every budget, for a rehearsal")
-    parser.add_argument("--workloads", type=int, help="takes only the first so many")
+    parser.add_argument("--workloads", type=int, help="takes only the first so many of each list")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        bench = Bench(options.build, Path(work), options.scale, list(NEAR)[: options.workloads])
+        first = slice(options.workloads)
+        bench = Bench(options.build, Path(work), options.scale, list(NEAR)[first], OTHERS[first])
         for name in options.parts:
             print_table(PARTS[name], bench)
 
