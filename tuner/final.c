@@ -46,8 +46,8 @@ static void enter_default(struct round *round)
     round->fallback = enter_schedule(round, space_text(round->arena, space, space->default_point));
     bool is_ruled_out = round->by_default >= round->finalists && round->by_default != round->fallback;
     round->yardstick = is_ruled_out ? round->by_default : -1;
-    if (round->by_default >= round->finalists)
-        round->showings[round->by_default].searched = round->tuning->ledger.tally.default_seconds;
+    if (round->tuning->search && round->fallback >= round->finalists)
+        round->showings[round->fallback].searched = search_first_seconds(round->tuning->search);
 }
 
 /* They are read only now, since another campaign may have crowned one meanwhile. An emulator can't judge real ones. */
@@ -72,7 +72,6 @@ static bool enter_contenders(struct round *round, struct error *error)
         if (!round->holder && !at->provisional && at->campaign.emulated == ledger->tally.emulated) {
             round->holder = at;
             round->stored = entrant;
-            round->showings[entrant].searched = 0; /* only races can unseat it */
         }
     }
     return true;

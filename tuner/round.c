@@ -106,9 +106,9 @@ static bool race(struct round *round, entrant_set set, int number, struct error 
 {
     struct worker *worker = (number % 2 ? runoff_station(round) : round->judge)->worker;
     const struct tuning *tuning = round->tuning;
-    bool is_runoff = number != HEAT;
-    double seconds = is_runoff ? budget_runoff(&tuning->turn->allowance, &tuning->costs, tuning_seconds(tuning))
-                               : round->plan.heat_seconds;
+    double seconds = number == HEAT ? round->plan.heat_seconds : round->plan.runoff_seconds;
+    if (number == RUNOFF)
+        seconds = budget_runoff(&tuning->turn->allowance, &tuning->costs, tuning_seconds(tuning));
     for (;; round->repeats++) {
         struct field field;
         bool busy;
@@ -120,7 +120,7 @@ static bool race(struct round *round, entrant_set set, int number, struct error 
             record_trial(round, field.entrants[i], &field.trials[i]);
         }
         struct repeat repeat = {find_disturbance(round, &field, busy), round->repeats, seconds,
-                                budget_after_race(&round->plan, is_runoff)};
+                                budget_after_race(&round->plan, number != HEAT)};
         if (number > RUNOFF || !budget_allows_repeat(&tuning->turn->allowance, tuning_seconds(tuning), repeat)) {
             round->busy |= repeat.cause != DISTURBANCE_NONE;
             return true;
@@ -167,8 +167,10 @@ static entrant_set runoff_field(const struct round *round)
 
 static int front_runner(struct round *round)
 {
-    for (int i = 0; i < round->count; i++)
+    for (int i = 0; i < round->count; i++) {
         round->showings[i].is_barred = !may_win(round, i);
+        round->showings[i].is_crowned = i == round->stored;
+    }
     bool stored_holds = round->holder && may_win(round, round->stored);
     return verdict_choose(round->showings, round->count, stored_holds ? round->stored : round->by_default);
 }

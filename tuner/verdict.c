@@ -59,8 +59,8 @@ static bool dethrones(const struct showing *challenger, const struct showing *in
         wins_after_heat |= race != HEAT && timing_beats(&challenger->races[race], &incumbent->races[race]);
     }
     bool wins_any = wins_after_heat || timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]);
-    return (is_never_behind && wins_any) || (overall <= WELL_AHEAD && wins_after_heat)
-           || (overall < 1 && led_search(challenger, incumbent));
+    bool leads = (overall <= WELL_AHEAD && wins_after_heat) || (overall < 1 && led_search(challenger, incumbent));
+    return (is_never_behind && wins_any) || (leads && !incumbent->is_crowned);
 }
 
 static bool is_running(const struct showing *showing)
@@ -92,8 +92,9 @@ static bool was_far_ahead(const struct showing *a, const struct showing *b)
 
 bool verdict_is_contested(const struct showing *showings, int count, int winner)
 {
-    for (int i = 0; i < count; i++)
-        if (is_running(&showings[i]) && was_far_ahead(&showings[i], &showings[winner]))
+    const struct showing *won = &showings[winner];
+    for (const struct showing *rival = showings; rival < showings + count && !won->is_crowned; rival++)
+        if (is_running(rival) && was_far_ahead(rival, won) && overall_ratio(won, rival) > WELL_AHEAD)
             return true;
     return false;
 }
@@ -107,5 +108,5 @@ struct timing verdict_timing(const struct showing *showing)
         total.spread += showing->races[race].spread;
         races += has_run(showing, race);
     }
-    return (struct timing){.seconds = total.seconds / races, .spread = total.spread / races};
+    return races ? (struct timing){.seconds = total.seconds / races, .spread = total.spread / races} : total;
 }

@@ -15,6 +15,7 @@ struct showing {
     struct timing races[MOST_RACES]; /* the heat, the runoff and its rematches; with no samples if it did not run */
     double searched;                 /* its seconds by the search's brief timings, or 0 */
     bool is_barred;                  /* it may not win */
+    bool is_crowned;                 /* it is the stored winner */
 };
 
 /* The median over the laps of a's time over b's. */
@@ -25,13 +26,14 @@ double verdict_ratio(const struct timing *a, const struct timing *b);
 bool verdict_is_slow_spell(const double *raced, const double *before, int count);
 
 /* The index of the winner among those that ran in the runoff, or -1 if all are barred. `incumbent` is an index, or -1.
- * It keeps its place unless another was:
- * - faster in every race, and in one by more than noise;
- * - or well ahead over all races, and faster by more than noise in one after the heat;
+ * It keeps its place unless another was faster in every race, and in one by more than noise. Unless it is crowned, it
+ * also loses to one that was:
+ * - well ahead over all races, and faster by more than noise in one after the heat;
  * - or ahead over all races, and far ahead in the search. */
 int verdict_choose(const struct showing *showings, int count, int incumbent);
 
-/* Whether another of the runoff was far ahead of the winner in some race, or in the search. */
+/* Whether more races might change the winner: another of the runoff was far ahead of it in some race or in the search,
+ * and is not well behind over all races. */
 bool verdict_is_contested(const struct showing *showings, int count, int winner);
 
 /* The time to store of one that ran in the runoff: its mean over the races after the heat. It has no samples. */

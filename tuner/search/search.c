@@ -257,6 +257,11 @@ double search_time_to_beat(const struct search *search)
     return standings_best_now(&search->standings);
 }
 
+double search_first_seconds(const struct search *search)
+{
+    return search->start_count > 0 ? probe_seconds(search->starts[0]) : 0;
+}
+
 double search_unrest(const struct search *search)
 {
     return fmin(fmax(standings_noise(&search->standings) / USUAL_NOISE, 1), MOST_UNREST);

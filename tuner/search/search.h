@@ -82,6 +82,9 @@ void search_release(struct search *search, struct probe *probe);
 /* What the best kernel would take at the machine's present pace, or 0 if there is none yet. */
 double search_time_to_beat(const struct search *search);
 
+/* The `seconds` of the first start, or 0 if it has none. */
+double search_first_seconds(const struct search *search);
+
 /* How many times noisier the timings are than a quiet machine's, from 1 up to a bound. Noise hides gains, and which
  * kernel is fastest may change with its cause, so a verdict takes so many times the evidence. */
 double search_unrest(const struct search *search);
