@@ -2,12 +2,6 @@
 
 #include "base/integer.h"
 
-bool builder_blame_flag(struct builder *builder, const char *flag)
-{
-    builder->blamed_flag = flag;
-    return false;
-}
-
 struct builder builder_start(struct arena *arena, struct error *error)
 {
     return (struct builder){.arena = arena,

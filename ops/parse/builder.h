@@ -27,7 +27,11 @@ struct builder {
 #define builder_refuse(builder, ...) (error_format((builder)->error, ERROR_INPUT, __VA_ARGS__), (void *)0)
 
 /* These lay an error on a flag's value, and are false. The first takes the error that is set. */
-bool builder_blame_flag(struct builder *builder, const char *flag);
+static inline bool builder_blame_flag(struct builder *builder, const char *flag)
+{
+    builder->blamed_flag = flag;
+    return false;
+}
 #define builder_fail_at(builder, flag, ...) (builder_fail(builder, __VA_ARGS__) || builder_blame_flag(builder, flag))
 
 struct builder builder_start(struct arena *arena, struct error *error);
