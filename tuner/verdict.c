@@ -33,12 +33,12 @@ static bool has_run(const struct showing *showing, int race)
     return showing->races[race].sample_count > 0;
 }
 
-/* The geometric mean over the races that both ran. */
-static double overall_ratio(const struct showing *a, const struct showing *b)
+/* The geometric mean over the races that both ran, from the `first` on. */
+static double mean_ratio(const struct showing *a, const struct showing *b, int first)
 {
     double sum = 0;
     int races = 0;
-    for (int race = 0; race < MOST_RACES; race++) {
+    for (int race = first; race < MOST_RACES; race++) {
         sum += log(verdict_ratio(&a->races[race], &b->races[race]));
         races += has_run(a, race) && has_run(b, race);
     }
@@ -52,14 +52,15 @@ static bool led_search(const struct showing *a, const struct showing *b)
 
 static bool dethrones(const struct showing *challenger, const struct showing *incumbent)
 {
-    double overall = overall_ratio(challenger, incumbent);
     bool is_never_behind = true, wins_after_heat = false;
     for (int race = 0; race < MOST_RACES; race++) {
         is_never_behind &= verdict_ratio(&challenger->races[race], &incumbent->races[race]) <= 1;
         wins_after_heat |= race != HEAT && timing_beats(&challenger->races[race], &incumbent->races[race]);
     }
     bool wins_any = wins_after_heat || timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]);
-    bool leads = (overall <= WELL_AHEAD && wins_after_heat) || (overall < 1 && led_search(challenger, incumbent));
+    double overall = mean_ratio(challenger, incumbent, HEAT);
+    bool leads = mean_ratio(challenger, incumbent, RUNOFF) < 1
+                 && ((overall <= WELL_AHEAD && wins_after_heat) || (overall < 1 && led_search(challenger, incumbent)));
     return (is_never_behind && wins_any) || (leads && !incumbent->is_crowned);
 }
 
@@ -76,7 +77,7 @@ int verdict_choose(const struct showing *showings, int count, int incumbent)
     for (int i = 0; i < count; i++) {
         if (!is_running(&showings[i]) || (incumbent >= 0 && !dethrones(&showings[i], &showings[incumbent])))
             continue;
-        if (winner < 0 || overall_ratio(&showings[i], &showings[winner]) < 1)
+        if (winner < 0 || mean_ratio(&showings[i], &showings[winner], HEAT) < 1)
             winner = i;
     }
     return winner < 0 ? incumbent : winner;
@@ -94,7 +95,7 @@ bool verdict_is_contested(const struct showing *showings, int count, int winner)
 {
     const struct showing *won = &showings[winner];
     for (const struct showing *rival = showings; rival < showings + count && !won->is_crowned; rival++)
-        if (is_running(rival) && was_far_ahead(rival, won) && overall_ratio(won, rival) > WELL_AHEAD)
+        if (is_running(rival) && was_far_ahead(rival, won) && mean_ratio(won, rival, HEAT) > WELL_AHEAD)
             return true;
     return false;
 }

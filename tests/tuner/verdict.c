@@ -72,6 +72,8 @@ Test(verdict, the_search_breaks_a_tie_but_overturns_no_races)
     showings[1].searched = showings[2].searched = 1;
     cr_expect_eq(verdict_choose(showings, 2, 0), 0);
     cr_expect_eq(verdict_choose(showings, 3, 0), 2);
+    add_race(showings, HEAT, 1, 0.9);
+    cr_expect_eq(verdict_choose(showings, 2, 0), 0, "nor does a lucky heat help it");
 }
 
 Test(verdict, only_a_rival_that_may_win_contests_a_round)
