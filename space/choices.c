@@ -10,7 +10,6 @@
 enum {
     LEAST_THREADED_POINTS = 512, /* far below what pays, so that measurement decides */
     LEAST_STREAMED_BYTES = 4 << 10,
-    SURELY_CACHED_BYTES = 4 << 20,
     LEAST_TILED_POINTS = 64,
     MOST_TILE_VALUES = 6,
     ROWS_FOR_THREAD = 16, /* with so many each, threads have no use for a split; a product's blocks are larger */

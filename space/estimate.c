@@ -104,8 +104,7 @@ static double vector_cycles(const struct model *model, const struct stream *stre
 
 static bool is_large_transpose(const struct model *model)
 {
-    return !model->group->reduced && __builtin_popcount(model->traits->contiguous) > 1
-           && model->traits->bytes > CACHED_BYTES;
+    return !model->group->reduced && traits_is_transpose(model->traits) && model->traits->bytes > CACHED_BYTES;
 }
 
 static double stream_cycles(const struct model *model, const struct stream *stream)

@@ -38,11 +38,6 @@ static bool has_wide_vectors(const struct traits *traits)
     return target_vector_bits(traits->target) >= 8 * CACHE_LINE_BYTES;
 }
 
-static bool is_transpose(const struct traits *traits)
-{
-    return __builtin_popcount(traits->contiguous) > 1;
-}
-
 static int64_t power_below(double limit)
 {
     return int_max(int_power_above((int64_t)limit + 1) / 2, 1);
@@ -159,7 +154,7 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
         narrow_strips(traits, schedule);
     } else if (group->stage_count > 1) {
         limit_tiles(traits, schedule, group->parallel, L1_BYTES / row_bytes);
-    } else if (!group->reduced && is_transpose(traits)) {
+    } else if (!group->reduced && traits_is_transpose(traits)) {
         FOR_AXES (axis, traits->contiguous)
             limit_tile(traits, schedule, axis, (double)TRANSPOSE_BYTES / group->element_bytes);
     }
@@ -236,7 +231,7 @@ static void fit_streamed_transpose(const struct traits *traits, struct group_sch
  * transpose's rows may evict each other from a cache of any size. */
 static bool is_worth_streaming(const struct traits *traits)
 {
-    bool is_cached = has_wide_vectors(traits) && traits->bytes <= WIDE_L3_BYTES && !is_transpose(traits);
+    bool is_cached = has_wide_vectors(traits) && traits->bytes <= WIDE_L3_BYTES && !traits_is_transpose(traits);
     return traits->stored_bytes >= STREAMED_BYTES && !is_cached && !traits->group->reads_own_stores
            && traits->target->arch == ARCH_X86_64;
 }
@@ -250,7 +245,7 @@ static void choose_stores(const struct traits *traits, struct group_schedule *sc
         return;
     int last = axes_last(traits->all);
     bool writes_lines = schedule->block.size[last] * group->element_bytes % CACHE_LINE_BYTES == 0;
-    if (is_transpose(traits) && (group->reduced || !writes_lines))
+    if (traits_is_transpose(traits) && (group->reduced || !writes_lines))
         return;
     schedule->store = STORE_STREAM;
     uint32_t looped = 0;
@@ -259,9 +254,9 @@ static void choose_stores(const struct traits *traits, struct group_schedule *sc
     int reading = traits_reading_axis(traits, looped);
     if (group->reduced || !writes_lines || reading < 0 || reading == axes_last(looped))
         return;
-    if (is_transpose(traits))
+    if (traits_is_transpose(traits))
         fit_streamed_transpose(traits, schedule, reading, last);
-    if (!is_transpose(traits) || !has_wide_vectors(traits))
+    if (!traits_is_transpose(traits) || !has_wide_vectors(traits))
         schedule->inner = reading;
 }
 
@@ -309,8 +304,8 @@ static void choose_prefetch(const struct traits *traits, struct group_schedule *
         return;
     bool looks_far = has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule);
     bool streams = schedule->store == STORE_STREAM;
-    bool is_in_last_level = traits->bytes > 2 * CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
-    if (looks_far && (traits->longest_cost > LONG_OPERATION || (streams && is_transpose(traits))))
+    bool is_in_last_level = traits->bytes > SURELY_CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
+    if (looks_far && (traits->longest_cost > LONG_OPERATION || (streams && traits_is_transpose(traits))))
         schedule->prefetch = FAR_PREFETCH_BYTES;
     else if (reads_unevenly(traits, schedule))
         schedule->prefetch = looks_far ? FAR_PREFETCH_BYTES : PREFETCH_BYTES;

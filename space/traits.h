@@ -4,10 +4,11 @@
 #include "space/schedule.h"
 
 enum {
-    LONG_OPERATION = 8,     /* more instructions than this are a chain that the processor can't hide alone */
-    CACHED_BYTES = 2 << 20, /* more than this does not stay in the cores' own caches */
-    BALANCING_CHUNKS = 4,   /* for each thread, so that a fast core can take work from a slow one */
-    MOST_PARTS = 1024,      /* of a split reduction */
+    LONG_OPERATION = 8,            /* more instructions than this are a chain that the processor can't hide alone */
+    CACHED_BYTES = 2 << 20,        /* more than this does not stay in the cores' own caches */
+    SURELY_CACHED_BYTES = 4 << 20, /* and more than this hangs on a shared cache's other users */
+    BALANCING_CHUNKS = 4,          /* for each thread, so that a fast core can take work from a slow one */
+    MOST_PARTS = 1024,             /* of a split reduction */
 };
 
 /* A load or store in the innermost loops of one stage. */
@@ -39,6 +40,11 @@ struct traits {
 };
 
 struct traits traits_of(struct arena *arena, const struct group *group, const struct target *target);
+
+static inline bool traits_is_transpose(const struct traits *traits)
+{
+    return __builtin_popcount(traits->contiguous) > 1;
+}
 
 /* In elements. STRIDE_UNKNOWN if it has a named size, or if an index from data varies along the axis. */
 enum { STRIDE_UNKNOWN = 1 << 30 };
