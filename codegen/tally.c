@@ -27,7 +27,7 @@ struct tally tally_identity(struct ir *ir, const struct reducer *reducer, enum d
     return (struct tally){identity_value(ir, reducer, ir_vector(type, lanes)), position};
 }
 
-/* The instruction keeps a NaN in `old`, and setting every bit makes one of a NaN in `new`. */
+/* The instruction keeps a NaN in `old`, and one in `new` is selected, or else made by setting every bit. */
 static ir_value extreme(struct ir *ir, const struct reducer *reducer, ir_value old, ir_value new)
 {
     struct ir_type type = ir_type_of(old), bits = ir_vector(dtype_integer(dtype_bytes(type.element), true), type.lanes);
@@ -38,6 +38,8 @@ static ir_value extreme(struct ir *ir, const struct reducer *reducer, ir_value o
     ir_value best = ir_binary(ir, seeks_least(reducer) ? IR_MIN : IR_MAX, new, old);
     if (!dtype_is_float(type.element) || reducer->may_skip_nan)
         return best;
+    if (ir_has(ir, IR_HAS_MASKED_ARITHMETIC))
+        return ir_select(ir, ir_binary(ir, IR_EQUAL, new, new), best, new);
     ir_value nan = ir_unary(ir, IR_NEGATE, ir_convert(ir, ir_binary(ir, IR_UNORDERED, new, new), bits.element));
     return ir_bitcast(ir, ir_binary(ir, IR_OR, ir_bitcast(ir, best, bits), nan), type);
 }

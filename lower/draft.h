@@ -127,13 +127,15 @@ uint32_t reduction_dimensions(const struct node *node);
 struct extent reduction_length(struct arena *arena, const struct node *node);
 bool reduction_needs_loops(struct arena *arena, const struct node *node);
 bool reduction_suits_crosswise(struct arena *arena, const struct node *node);
-struct reducer reduction_start(struct pool *pool, const struct node *node, const struct expr *term);
-const struct expr *reduction_finish(struct pool *pool, const struct node *node, const struct expr *result);
+struct reducer reduction_start(const struct lowering *lowering, struct pool *pool, const struct node *node,
+                               const struct expr *term);
+const struct expr *reduction_finish(struct pool *pool, const struct node *node, const struct reducer *reducer);
 const struct expr *reduction_of_few(struct pool *pool, const struct node *node, const struct expr *only_term);
 
 /* softmax.c: sum(exp(t - max(t))) is NaN, or from 1 to its length. So unlike just any divisor, it has a normal
  * reciprocal. And if the maximum is seen only through that sum, a NaN in t spreads to the row without its help. */
 bool softmax_is_sum(const struct node *node);
+bool softmax_subtracts_maximum(const struct graph *graph, const struct node *top);
 bool softmax_hides_maximum(const struct graph *graph, const struct node *top);
 
 /* chains.c */

@@ -182,6 +182,13 @@ const struct expr *expr_cast(struct pool *pool, const struct expr *operand, enum
     return expr_intern(pool, cast);
 }
 
+const struct expr *expr_rank(struct pool *pool, const struct expr *operand, enum dtype type)
+{
+    struct expr rank = {.kind = EXPR_RANK, .type = type, .operand_count = 1, .operands = &operand};
+    rank.source = operand->source;
+    return expr_intern(pool, rank);
+}
+
 const struct expr *expr_apply(struct pool *pool, enum primitive primitive, const struct expr *const *operands,
                               int count, const struct node *source)
 {
@@ -196,6 +203,8 @@ const struct expr *expr_apply(struct pool *pool, enum primitive primitive, const
 
 int expr_cost(const struct expr *expr)
 {
+    if (expr->kind == EXPR_RANK)
+        return 2;
     if (expr->kind != EXPR_APPLY)
         return expr->kind == EXPR_CHECKED ? 6 : expr->kind == EXPR_CAST || expr->kind == EXPR_INDEX;
     switch (expr->primitive) {

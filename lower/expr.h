@@ -65,6 +65,7 @@ enum expr_kind {
     EXPR_LOAD,    /* its operands are the values in its index, as with EXPR_INDEX */
     EXPR_APPLY,   /* `primitive`, on operands as math_apply takes them */
     EXPR_CAST,    /* as math_cast */
+    EXPR_RANK,    /* as math_rank: from a half type to an integer that sorts as it does, or back */
     EXPR_CHECKED, /* the operand as an index below `limit`: wrapped if negative, and reported and 0 if out of range */
     EXPR_PIECES,  /* operand i where bounds[i] <= `axis` < bounds[i + 1]. Elsewhere it must not be evaluated. */
     EXPR_RESULT,  /* of the group's `reducer`, at this point of the parallel axes */
@@ -114,6 +115,7 @@ const struct expr *expr_constant(struct pool *pool, enum dtype type, union const
 const struct expr *expr_index(struct pool *pool, const struct affine *index);
 const struct expr *expr_load(struct pool *pool, struct access access, const struct node *source);
 const struct expr *expr_cast(struct pool *pool, const struct expr *operand, enum dtype type);
+const struct expr *expr_rank(struct pool *pool, const struct expr *operand, enum dtype type);
 const struct expr *expr_apply(struct pool *pool, enum primitive primitive, const struct expr *const *operands,
                               int count, const struct node *source);
 

@@ -154,7 +154,7 @@ static const struct expr *inline_reduction(struct inliner *inliner, const struct
         inliner->obstacle.kind = OBSTACLE_MISFIT;
         return NULL;
     }
-    return reduction_finish(inliner->pool, node, producer->reducer.result);
+    return reduction_finish(inliner->pool, node, &producer->reducer);
 }
 
 /* The values of an axis in [0, extent) for which `subscript` is in [start, end). */

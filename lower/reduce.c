@@ -95,9 +95,23 @@ static bool is_zero_or_one(const struct expr *expr)
                                    : expr->kind == EXPR_CAST && expr->operands[0]->type == DTYPE_BOOL;
 }
 
-struct reducer reduction_start(struct pool *pool, const struct node *node, const struct expr *term)
+/* A CPU finds the extreme of halves among their ranks, which fill twice the lanes and need no test for NaN. But where
+ * the terms are widened anyway, to have their maximum subtracted, that saves nothing. */
+static bool goes_by_rank(const struct lowering *lowering, const struct node *node, const struct expr *term)
+{
+    bool is_extreme = reduction_of(node) == REDUCE_MAX || reduction_of(node) == REDUCE_MIN;
+    bool is_widened = term->kind == EXPR_CAST && dtype_is_float(term->type) && dtype_is_half(term->operands[0]->type);
+    return is_extreme && is_widened && !lowering->is_for_gpu && !softmax_subtracts_maximum(lowering->graph, node);
+}
+
+struct reducer reduction_start(const struct lowering *lowering, struct pool *pool, const struct node *node,
+                               const struct expr *term)
 {
     enum reduction reduction = reduction_of(node);
+    if (goes_by_rank(lowering, node, term)) {
+        enum dtype order = reduction == REDUCE_MAX ? DTYPE_INT16 : DTYPE_UINT16;
+        return (struct reducer){.reduction = REDUCE_MAX, .operand = expr_rank(pool, term->operands[0], order)};
+    }
     switch (reduction) {
     case REDUCE_ANY:
         return (struct reducer){.reduction = REDUCE_MAX, .operand = as_unsigned(pool, term), .is_bitwise = true};
@@ -111,8 +125,11 @@ struct reducer reduction_start(struct pool *pool, const struct node *node, const
     }
 }
 
-const struct expr *reduction_finish(struct pool *pool, const struct node *node, const struct expr *result)
+const struct expr *reduction_finish(struct pool *pool, const struct node *node, const struct reducer *reducer)
 {
+    const struct expr *result = reducer->result;
+    if (reducer->operand->kind == EXPR_RANK)
+        result = expr_rank(pool, result, reducer->operand->operands[0]->type);
     if (reduction_of(node) == REDUCE_MEAN) {
         const struct expr *length = expr_index(pool, affine_constant(pool, reduction_length(pool->arena, node)));
         enum dtype type = dtype_is_float(result->type) ? result->type : DTYPE_FLOAT64;

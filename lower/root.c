@@ -55,7 +55,7 @@ static bool inline_reducer(struct inliner *inliner, struct root *root, struct sh
         return false;
     uint32_t parallel = draft_all_axes(draft) & ~reduced;
     root->stage = term->stage;
-    root->reducer = reduction_start(inliner->pool, node, term);
+    root->reducer = reduction_start(inliner->lowering, inliner->pool, node, term);
     root->reducer.may_skip_nan = softmax_hides_maximum(inliner->lowering->graph, node);
     if (reduction_has_position(root->reducer.reduction))
         root->reducer.position = index_over_axes(draft, reduced).flat;
@@ -70,7 +70,7 @@ static bool inline_reducer(struct inliner *inliner, struct root *root, struct sh
                                    });
     struct index at = index_over_axes(draft, parallel);
     index_find_subscripts(draft, node->shape, &at);
-    const struct expr *value = reduction_finish(inliner->pool, node, root->reducer.result);
+    const struct expr *value = reduction_finish(inliner->pool, node, &root->reducer);
     root->store =
         (struct store){{root->buffer, at.flat, at.subscripts}, expr_cast(inliner->pool, value, root->buffer->type)};
     return true;

@@ -38,6 +38,14 @@ static bool is_step(const struct node *node, const struct node *top)
     return node == top || (operand_if(shifted, PRIM_SUBTRACT, 1) == top && shifted->operands[0] == top->operands[0]);
 }
 
+bool softmax_subtracts_maximum(const struct graph *graph, const struct node *top)
+{
+    for (int i = top->id + 1; i < graph->node_count; i++)
+        if (is_step(graph->nodes[i], top))
+            return true;
+    return false;
+}
+
 bool softmax_hides_maximum(const struct graph *graph, const struct node *top)
 {
     if (top->kind != NODE_REDUCE || top->reduction != REDUCE_MAX)

@@ -199,6 +199,7 @@ static ir_value emit_expr(struct emitter *emitter, struct cursor *cursor, const 
     case EXPR_LOAD: return emit_load(emitter, cursor, expr, vector);
     case EXPR_APPLY: return emit_apply(emitter, cursor, expr, vector);
     case EXPR_CAST: return math_cast(ir, value_of(emitter, cursor, expr->operands[0], vector), expr->type);
+    case EXPR_RANK: return math_rank(ir, value_of(emitter, cursor, expr->operands[0], vector), expr->type);
     case EXPR_CHECKED: return emit_checked(emitter, cursor, expr, vector);
     case EXPR_PIECES: return emit_pieces(emitter, cursor, expr, vector);
     default: /* a result, which the finals' cursor was given */ return value_of(emitter, cursor->outer, expr, vector);

@@ -86,6 +86,7 @@ enum ir_feature {
     IR_HAS_ESTIMATES,
     IR_HAS_EXTREMES,
     IR_HAS_MASKED_ACCESS,
+    IR_HAS_MASKED_ARITHMETIC, /* a select between an operation and its operand costs nothing */
 };
 
 enum ir_access {

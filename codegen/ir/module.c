@@ -25,6 +25,7 @@ static bool gpu_has(int capability, enum ir_feature feature)
     case IR_HAS_BFLOAT16_ROUNDING:
     case IR_HAS_EXTREMES: return capability >= AMPERE;
     case IR_HAS_SCALE:
+    case IR_HAS_MASKED_ARITHMETIC:
     case IR_HAS_MASKED_ACCESS: return false;
     default: return true;
     }
@@ -41,6 +42,7 @@ bool ir_has(const struct ir *ir, enum ir_feature feature)
     case IR_HAS_FLOAT16_CONVERSION: return neon || ir->target.level >= LEVEL_X86_V3;
     case IR_HAS_EXTREMES: return neon;
     case IR_HAS_SCALE:
+    case IR_HAS_MASKED_ARITHMETIC:
     case IR_HAS_MASKED_ACCESS: return !neon && ir->target.level >= LEVEL_X86_V4;
     default: return false;
     }

@@ -8,6 +8,7 @@ enum {
     HALF_SIGN = 0x8000,
     BFLOAT16_DROPPED_BITS = 16, /* of float32's fraction */
     BFLOAT16_QUIET_BIT = 0x40,
+    BFLOAT16_INFINITY = 0x7f80,
     FLOAT16_DROPPED_BITS = 13,
     FLOAT16_LEAST_NORMAL = 0x400,
     FLOAT16_INFINITY = 0x7c00,
@@ -157,4 +158,16 @@ ir_value math_cast(struct ir *ir, ir_value value, enum dtype type)
     if (dtype_is_float(source) && dtype_is_integer(type))
         return saturate(ir, value, type);
     return ir_convert(ir, value, type);
+}
+
+/* The bits of one sign are in order as they are. Those of the other are subtracted from infinity's, which reverses
+ * them, and wraps their NaNs round to the top. Doing so again undoes it. */
+ir_value math_rank(struct ir *ir, ir_value value, enum dtype type)
+{
+    enum dtype half = dtype_is_half(type) ? type : element_of(value);
+    bool rises = type == DTYPE_INT16 || element_of(value) == DTYPE_INT16;
+    ir_value bits = as_signed(ir, value), is_negative = less(ir, bits, whole(ir, bits, 0));
+    ir_value infinity = whole(ir, bits, half == DTYPE_FLOAT16 ? FLOAT16_INFINITY : BFLOAT16_INFINITY);
+    ir_value reversed = subtract(ir, infinity, bits);
+    return view(ir, ir_select(ir, is_negative, rises ? reversed : bits, rises ? bits : reversed), type);
 }

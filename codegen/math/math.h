@@ -15,3 +15,7 @@ ir_value math_exp_of_negative(struct ir *ir, ir_value x);
 
 /* astype, between any two types. Rounds once, to nearest even. Float to integer saturates, with NaN giving 0. */
 ir_value math_cast(struct ir *ir, ir_value value, enum dtype type);
+
+/* From a half type to an integer that sorts as it does, or back. An int16 rises with the value and a uint16 falls. In
+ * both, every NaN is above all numbers, and the lowest integer is an infinity. */
+ir_value math_rank(struct ir *ir, ir_value value, enum dtype type);

@@ -283,6 +283,26 @@ Test(kernel, a_softmax_spreads_nan_through_its_sum_alone)
     expect_right("block=a1:8v");
 }
 
+Test(kernel, extremes_of_halves_are_found_without_widening_them)
+{
+    given("max(x, 1), min(x, 1)", "x=37x81:float16", NULL);
+    cr_expect_not(in_assembly(&AVX2, "block=a1:16v", "cvtph2ps"));
+    expect_right("block=a0:8+a1:32v");
+    expect_right("block=a0:8v+a1:3 threads=2 split=3");
+    given("x / max(abs(x), 1, keepdims=True), min(astype(x, float64), 0)", "x=n,40:bfloat16", "n=19");
+    expect_right("block=a0:2+a1:16v threads=2");
+    given("sum(exp(x - max(x, 1, keepdims=True)), 1)", "x=8x64:float16", NULL);
+    cr_expect_not(in_assembly(&AVX2, "block=a1:8v", "pmaxsw"));
+}
+
+Test(kernel, a_maximum_takes_two_instructions_where_they_have_masks)
+{
+    given("max(x, 0)", "x=64x16", NULL);
+    cr_expect_eq(in_assembly(&AVX512, "block=a1:16v", "{%k"), 1);
+    cr_expect_not(in_assembly(&AVX512, "block=a1:16v", "vpmovm2d"));
+    expect_right("block=a1:16v");
+}
+
 Test(kernel, a_product_is_not_fused_with_its_maximum)
 {
     given("t = x * 1e12; (t - max(t, axis=1, keepdims=True))[:, :5]", "x=4x16", NULL);
