@@ -8,7 +8,6 @@
 #include "space/traits.h"
 
 enum {
-    SHORT_AXIS = 32,        /* up to this long, an axis may be taken whole into the block */
     MOST_VECTORS = 64,      /* in a block of the space */
     MOST_NEON_VECTORS = 96, /* four steps of a full register tile, which in-order cores need to hide their loads */
     CODE_BUDGET = 256,      /* instructions in a block, which bounds the time to compile it; a small workload's, and */
@@ -126,6 +125,20 @@ static void offer_short(struct lister *lister, int axis, int longer)
     }
 }
 
+/* A column reduction reads the longest runs, or even whole rows in order, if its accumulators fill the registers. The
+ * row is cut into equal strips, since a narrow last one would cost a pass of its own. */
+static void offer_widest_strip(struct lister *lister, int axis)
+{
+    const struct traits *traits = lister->traits;
+    if (is_neon(lister) || !traits_is_one_cheap_stage(traits))
+        return;
+    int64_t most = target_vector_registers(traits->target) * 3 / 4 / int_max(traits->reducer_count, 1);
+    int64_t vectors = int_ceil_div(int_max(lister->group->axes[axis].tuned, 1), lister->lanes);
+    int64_t each = int_ceil_div(vectors, int_ceil_div(vectors, int_max(most, 1)));
+    if (extent_is_constant(lister->group->axes[axis].extent))
+        offer(lister, with(lister, block_of_one(), axis, (int)each * lister->lanes, true));
+}
+
 static void offer_register_tiles(struct lister *lister, int columns, int rows)
 {
     static const int HEIGHTS[] = {1, 2, 3, 4, 5, 6, 8, 12, 14};
@@ -155,6 +168,8 @@ static void offer_all(struct lister *lister)
         bool by_columns = lister->group->reduced && lister->group->parallel & axis_bit(axis) && !traits->reuse;
         for (int vectors = 1; vectors <= (by_columns && is_neon(lister) ? 16 : 8); vectors *= 2)
             offer_rows(lister, axis, vectors);
+        if (by_columns)
+            offer_widest_strip(lister, axis);
         int before = axis_before(traits->all, axis);
         FOR_AXES (longer, (before < 0 ? 0 : axis_bit(before)) | (directions & ~axis_bit(axis)))
             if (is_short(lister->group, axis, SHORT_AXIS))

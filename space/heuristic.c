@@ -22,6 +22,8 @@ enum {
     COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
     STRIP_VECTORS = 4,
     STRIP_ROWS = 4,
+    WIDE_STRIP_BYTES = 512,
+    STRIPS_FOR_THREAD = 3,
     TRANSPOSE_BYTES = 256,
     STREAMED_READ_BYTES = 1024, /* the runs that a streamed transpose's tile reads and writes */
     STREAMED_WRITE_BYTES = 512,
@@ -32,11 +34,6 @@ enum {
     PREFETCH_BYTES = 2048,     /* about what arrives in the latency of memory */
     FAR_PREFETCH_BYTES = 8192, /* and at a core with 512-bit vectors */
 };
-
-static bool has_wide_vectors(const struct traits *traits)
-{
-    return target_vector_bits(traits->target) >= 8 * CACHE_LINE_BYTES;
-}
 
 static int64_t power_below(double limit)
 {
@@ -118,8 +115,19 @@ static void choose_product(const struct traits *traits, struct group_schedule *s
 static bool is_simple_pass(const struct traits *traits)
 {
     const struct group *group = traits->group;
-    return group->stage_count == 1 && !group_cut_axes(group) && traits->longest_cost <= LONG_OPERATION
-           && traits->bytes > 2 * L1_BYTES && traits->bytes < 2 * traits->points * group->element_bytes;
+    return traits_is_one_cheap_stage(traits) && traits->bytes > 2 * L1_BYTES
+           && traits->bytes < 2 * traits->points * group->element_bytes;
+}
+
+/* Whether a column reduction's block reads so many cache lines of each row that prefetchers follow it down any number
+ * of rows. It then needs no tiles, whose partial results only add to the work. */
+static bool has_wide_strips(const struct traits *traits, const struct group_schedule *schedule)
+{
+    const struct block *block = &schedule->block;
+    bool by_columns = traits->group->reduced && traits->group->parallel & block->lanes && !traits->reuse;
+    return by_columns && traits_has_wide_vectors(traits) && is_simple_pass(traits)
+           && block->lanes == axis_bit(traits->main_axis)
+           && block->size[traits->main_axis] * traits->bytes / traits->points >= WIDE_STRIP_BYTES;
 }
 
 /* On x86, a column reduction's tile is read up to a seventh faster in strips of four vectors, with rows unrolled, than
@@ -129,7 +137,7 @@ static void narrow_strips(const struct traits *traits, struct group_schedule *sc
     struct block *block = &schedule->block;
     int columns = traits->main_axis, rows = axes_last(traits->group->reduced);
     int strip = STRIP_VECTORS * target_vector_bits(traits->target) / 8 / traits->group->element_bytes;
-    bool is_wide_strip = block->lanes == axis_bit(columns) && block->size[columns] == 2 * strip
+    bool is_wide_strip = block->lanes == axis_bit(columns) && block->size[columns] >= 2 * strip
                          && !(block_axes(block) & ~block->lanes & ~axis_bit(rows));
     bool reads_two_lines = strip * traits->bytes / traits->points >= 2 * CACHE_LINE_BYTES;
     if (!is_wide_strip || !reads_two_lines || !schedule->tile[rows] || !is_simple_pass(traits)
@@ -145,6 +153,8 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
     const struct group *group = traits->group;
     double row_bytes = traits->bytes / group_points(group, group->parallel);
     bool by_columns = group->reduced && group->parallel & axis_bit(traits->main_axis);
+    if (has_wide_strips(traits, schedule))
+        return;
     if (by_columns) {
         double points = (double)L1_BYTES / group->element_bytes;
         limit_tiles(traits, schedule, group->parallel,
@@ -162,7 +172,8 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
 
 int choose_parts(const struct traits *traits, const struct group_schedule *schedule)
 {
-    double most = fmin(group_points(traits->group, traits->group->reduced) / TERMS_FOR_PART, MOST_PARTS);
+    double terms = has_wide_strips(traits, schedule) ? TERMS_FOR_PART / 2 : TERMS_FOR_PART;
+    double most = fmin(group_points(traits->group, traits->group->reduced) / terms, MOST_PARTS);
     int each = (int)int_min(schedule->chunks, power_below(most / schedule->threads));
     return schedule->threads * (each >= BALANCING_CHUNKS && !traits->reuse ? each : 1);
 }
@@ -201,12 +212,15 @@ static void choose_threads(const struct traits *traits, double cycles, struct gr
     schedule->chunks = choose_chunks(traits, cycles, schedule);
     double rows = group_points(group, group->parallel) / block_points(&schedule->block, group->parallel);
     bool by_columns = group->parallel == axis_bit(traits->main_axis) && group->stage_count == 1 && !traits->reuse;
-    if (by_columns) /* threads that share out a row read memory in short runs */
+    bool is_in_strips = has_wide_strips(traits, schedule);
+    if (by_columns && is_in_strips)
+        rows /= choose_parts(traits, schedule) > schedule->threads ? FINEST_CHUNKS : STRIPS_FOR_THREAD;
+    else if (by_columns) /* threads that share out a row read memory in short runs */
         rows = group_points(group, group->parallel) * group->element_bytes / L1_BYTES;
     if (rows < schedule->threads && group_points(group, group->reduced) >= 16.0 * schedule->threads) {
         schedule->split = choose_parts(traits, schedule);
         schedule->chunks = schedule->split / schedule->threads;
-    } else if (group->reduced && group->parallel & axis_bit(traits->main_axis)) {
+    } else if (group->reduced && group->parallel & axis_bit(traits->main_axis) && !is_in_strips) {
         double runs = group_points(group, group->parallel) * group->element_bytes / ALIGNED_RUN_BYTES;
         schedule->chunks =
             (int)int_min(schedule->chunks, int_max(power_below(runs / schedule->threads), BALANCING_CHUNKS));
@@ -231,7 +245,7 @@ static void fit_streamed_transpose(const struct traits *traits, struct group_sch
  * transpose's rows may evict each other from a cache of any size. */
 static bool is_worth_streaming(const struct traits *traits)
 {
-    bool is_cached = has_wide_vectors(traits) && traits->bytes <= WIDE_L3_BYTES && !traits_is_transpose(traits);
+    bool is_cached = traits_has_wide_vectors(traits) && traits->bytes <= WIDE_L3_BYTES && !traits_is_transpose(traits);
     return traits->stored_bytes >= STREAMED_BYTES && !is_cached && !traits->group->reads_own_stores
            && traits->target->arch == ARCH_X86_64;
 }
@@ -256,7 +270,7 @@ static void choose_stores(const struct traits *traits, struct group_schedule *sc
         return;
     if (traits_is_transpose(traits))
         fit_streamed_transpose(traits, schedule, reading, last);
-    if (!traits_is_transpose(traits) || !has_wide_vectors(traits))
+    if (!traits_is_transpose(traits) || !traits_has_wide_vectors(traits))
         schedule->inner = reading;
 }
 
@@ -287,7 +301,7 @@ static bool reads_unevenly(const struct traits *traits, const struct group_sched
 {
     const struct group *group = traits->group;
     bool uneven = group->stage_count > 1 || !(schedule->block.lanes & axis_bit(traits->main_axis));
-    uneven |= tiles_reduced_axis(traits, schedule);
+    uneven |= tiles_reduced_axis(traits, schedule) || has_wide_strips(traits, schedule);
     for (const struct stream *stream = traits->streams; stream < traits->streams + traits->stream_count; stream++) {
         int rows = axes_last(traits->all & ~axis_bit(traits->main_axis));
         uneven |= !group->reduced && rows >= 0 && stream_stride(stream, rows) > group->axes[traits->main_axis].tuned;
@@ -302,7 +316,8 @@ static void choose_prefetch(const struct traits *traits, struct group_schedule *
 {
     if (traits->bytes <= CACHED_BYTES || __builtin_popcount(traits->reuse) > 1)
         return;
-    bool looks_far = has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule);
+    bool looks_far =
+        traits_has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule) && !has_wide_strips(traits, schedule);
     bool streams = schedule->store == STORE_STREAM;
     bool is_in_last_level = traits->bytes > SURELY_CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
     if (looks_far && (traits->longest_cost > LONG_OPERATION || (streams && traits_is_transpose(traits))))

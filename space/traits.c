@@ -84,7 +84,11 @@ static void collect_reducer(struct traits *traits, const struct reducer *reducer
     bool is_fused = reducer->reduction == REDUCE_SUM && reducer->operand->kind == EXPR_APPLY
                     && reducer->operand->primitive == PRIM_MULTIPLY;
     traits->cost += reducer->position ? 6 : is_extreme && is_float && !reducer->may_skip_nan ? 3 : !is_fused;
-    traits->step_latency = (int)int_max(traits->step_latency, is_float || reducer->position ? 4 : 1);
+    /* With masks, a float's two comparisons wait for each other. Short rows overlap the next ones, which hides that. */
+    bool compares_twice = is_float && reducer->position && traits_has_wide_vectors(traits)
+                          && group_points(traits->group, traits->group->reduced) > SHORT_AXIS;
+    int latency = compares_twice ? 12 : is_float || reducer->position ? 4 : 1;
+    traits->step_latency = (int)int_max(traits->step_latency, latency);
 }
 
 static void collect_stage(struct collector *collector, const struct stage *stage)

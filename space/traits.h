@@ -8,6 +8,7 @@ enum {
     CACHED_BYTES = 2 << 20,        /* more than this does not stay in the cores' own caches */
     SURELY_CACHED_BYTES = 4 << 20, /* and more than this hangs on a shared cache's other users */
     BALANCING_CHUNKS = 4,          /* for each thread, so that a fast core can take work from a slow one */
+    SHORT_AXIS = 32,               /* up to this long, an axis may be taken whole into the block */
     MOST_PARTS = 1024,             /* of a split reduction */
 };
 
@@ -44,6 +45,17 @@ struct traits traits_of(struct arena *arena, const struct group *group, const st
 static inline bool traits_is_transpose(const struct traits *traits)
 {
     return __builtin_popcount(traits->contiguous) > 1;
+}
+
+static inline bool traits_is_one_cheap_stage(const struct traits *traits)
+{
+    const struct group *group = traits->group;
+    return group->stage_count == 1 && !group_cut_axes(group) && traits->longest_cost <= LONG_OPERATION;
+}
+
+static inline bool traits_has_wide_vectors(const struct traits *traits)
+{
+    return target_vector_bits(traits->target) >= 8 * CACHE_LINE_BYTES;
 }
 
 /* In elements. STRIDE_UNKNOWN if it has a named size, or if an index from data varies along the axis. */

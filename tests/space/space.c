@@ -158,7 +158,24 @@ Test(space, chunks_are_as_fine_as_the_work_allows)
 Test(space, the_default_reads_columns_of_one_tensor_in_narrow_strips)
 {
     cr_expect(strstr(default_of(space_on(&AVX2, "sum(x, 0)", "x=4096x1024")), "block=a0:4+a1:32v"));
-    cr_expect(strstr(default_of(space_on(&AVX2, "sum(x * y, 0)", "x=4096x1024 y=4096x1024")), "block=a1:64v"));
+    cr_expect(strstr(default_of(space_on(&AVX2, "sum(x * y, 0)", "x=4096x1024 y=4096x1024")), "block=a1:96v"));
+}
+
+Test(space, a_row_is_cut_into_equal_strips_that_fill_the_registers)
+{
+    cr_expect(offers(space_on(&AVX512, "any(x, 1)", "x=64x96x768:bool"), "v0.block", "a2:768v"));
+    cr_expect(offers(space_on(&AVX512, "sum(x, 0)", "x=4096x640"), "v0.block", "a1:320v"));
+    cr_expect(offers(space_on(&AVX512, "argmin(x, 0)", "x=4096x640"), "v0.block", "a1:160v"));
+    cr_expect(offers(space_on(&AVX2, "sum(x, 0)", "x=4096x640"), "v0.block", "a1:96v"));
+    cr_expect_not(offers(space_on(&AVX512, "sum(exp(x), 0)", "x=4096x640"), "v0.block", "a1:320v"));
+}
+
+Test(space, wide_strips_need_no_tiles_and_are_split_only_if_few_or_long)
+{
+    const char *many = default_of(space_on(&AVX512, "argmin(x, 0)", "x=300x4096"));
+    cr_expect(strstr(many, "chunks=16") && !strstr(many, "tile") && !strstr(many, "split"), "%s", many);
+    const char *deep = default_of(space_on(&AVX512, "sum(x, 0)", "x=4096x640"));
+    cr_expect(strstr(deep, "a1:320v") && !strstr(deep, "tile") && strstr(deep, "split=32"), "%s", deep);
 }
 
 Test(space, large_data_is_prefetched_from_far_or_not_at_all)
