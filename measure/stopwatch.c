@@ -29,6 +29,8 @@ static const double STEADY_CALL = 20e-3, LOSES_IF_STEADY = 1.1;
 /* A race runs over its time, up to a point, for the rounds that timing_beats needs to tell close rivals apart. */
 enum { LEAST_ROUNDS = 2, WANTED_ROUNDS = 5, MOST_OVERRUN = 3, BATCHES_A_TURN = 9 };
 
+static const double SETTLING = STOPWATCH_SETTLED_TURN * 2 / 3;
+
 /* One contestant's turn at the stopwatch. */
 struct turn {
     const struct stopwatch *stopwatch;
@@ -98,13 +100,16 @@ bool stopwatch_trial(const struct stopwatch *stopwatch, double to_beat, struct t
 }
 
 /* Adds the median of some batches to `timing`, and returns the seconds spent. */
-static double take_turn(const struct stopwatch *stopwatch, int contestant, double seconds, struct timing *timing)
+static double take_turn(const struct stopwatch *stopwatch, int contestant, double seconds, double settling,
+                        struct timing *timing)
 {
     struct timing batches;
     struct turn turn = {.stopwatch = stopwatch, .contestant = contestant, .timing = &batches};
     warm_up(&turn);
+    while (turn.spent < settling)
+        run_batch(&turn, BATCH);
     while (batches.sample_count == 0 || (turn.spent < seconds && batches.sample_count < TIMING_MAX_SAMPLES))
-        add_sample(&batches, run_batch(&turn, fmax(BATCH, seconds / BATCHES_A_TURN)));
+        add_sample(&batches, run_batch(&turn, fmax(BATCH, (seconds - settling) / BATCHES_A_TURN)));
     timing_summarize(&batches);
     add_sample(timing, batches.seconds);
     return turn.spent;
@@ -114,14 +119,15 @@ void stopwatch_race(const struct stopwatch *stopwatch, int count, double seconds
 {
     for (int i = 0; i < count; i++)
         timings[i] = (struct timing){0};
-    double spent = 0;
+    bool settles = stopwatch->adapts && seconds >= STOPWATCH_LEAST_SETTLED_ROUNDS * count * STOPWATCH_SETTLED_TURN;
+    double turn = fmax(seconds / TIMING_MAX_SAMPLES / count, settles ? STOPWATCH_SETTLED_TURN : 0), spent = 0;
     for (int round = 0; round < TIMING_MAX_SAMPLES; round++) {
         if (round >= LEAST_ROUNDS && spent >= (round < WANTED_ROUNDS ? MOST_OVERRUN * seconds : seconds))
             break;
         /* Backwards every other round, so that none always follows the same rival, or gains from a steady drift. */
         for (int i = 0; i < count; i++) {
             int contestant = round % 2 ? count - 1 - i : i;
-            spent += take_turn(stopwatch, contestant, seconds / TIMING_MAX_SAMPLES / count, &timings[contestant]);
+            spent += take_turn(stopwatch, contestant, turn, settles ? SETTLING : 0, &timings[contestant]);
         }
     }
     for (int i = 0; i < count; i++)

@@ -8,12 +8,19 @@
 
 #include "measure/timing.h"
 
+/* A CPU's prefetchers adapt to a kernel, and take milliseconds to adapt to the next. Until then, one that reads a
+ * shared cache can be a fifth faster or slower than it will be. So a race that has time for enough rounds gives each
+ * contestant turns of this length, and times only their last third. */
+#define STOPWATCH_SETTLED_TURN 6e-3
+enum { STOPWATCH_LEAST_SETTLED_ROUNDS = 6 };
+
 struct stopwatch {
     /* Calls a contestant `calls` times, and returns the seconds that took, which are positive. */
     double (*run)(void *context, int contestant, int64_t calls);
     void *context;
     bool threaded;         /* some contestant uses the pool */
     const int64_t *grains; /* for each contestant, a number of calls that its batches are multiples of; or NULL */
+    bool adapts;           /* the machine does, as a CPU */
 };
 
 /* Times contestant 0 for about a millisecond, or three calls. Returns whether it stopped sooner, being clearly slower

@@ -2,19 +2,24 @@
 
 #include <math.h>
 
-#include "measure/timing.h"
+#include "measure/stopwatch.h"
 
-/* The two races get a share of the budget, within these bounds, or else the usual time. */
-static const double RACE_SHARE = 0.07, SHORTEST_RACE = 0.1, USUAL_RACE = 0.45, LONGEST_RACE = 4, HEAT_SHARE = 0.55;
+/* The two races get a share of the budget, within these bounds, or else the usual time. Up to that they get a larger
+ * share, since it is what a runoff needs for its kernels to settle. */
+static const double RACE_SHARE = 0.07, EARLY_RACE_SHARE = 0.15, HEAT_SHARE = 0.35;
+static const double SHORTEST_RACE = 0.1, USUAL_RACE = 0.75, LONGEST_RACE = 4;
+
+/* Where a campaign counts its trials, it is meant to be brief or to be repeated. */
+static const double COUNTED_RACE = 0.45;
 
 /* A race of slow kernels overruns its time, up to a point, to give each this many calls. */
 static const double WANTED_CALLS = 5, LEAST_CALLS = 2, MOST_OVERRUN = 3;
 enum { USUAL_RUNOFF = 4 };
 
 /* The heat's leaders are often variants of one kernel that suited the moment. So the runoff takes as many challengers
- * as still get all their laps, of about two calls and a warm-up each. */
+ * as still get all their laps, of about two calls and a warm-up each; or on a CPU, a few laps in which they settle. */
 static const double LAP_CALLS = 2, LAP_SECONDS = 0.5e-3;
-enum { FEWEST_CHALLENGERS = USUAL_RUNOFF - 1, MOST_CHALLENGERS = 8 };
+enum { FEWEST_CHALLENGERS = USUAL_RUNOFF - 1, MOST_CHALLENGERS = 8, SETTLED_LAPS = 8 };
 
 /* Repeating a disturbed race is worth running a little late. Another program is likely to go on, but a slow spell
  * tends to pass within seconds. */
@@ -94,9 +99,19 @@ static double checks_cost(const struct final_plan *plan, const struct costs *cos
  * kernel. */
 static double racing_seconds(const struct allowance *allowance, const struct costs *costs)
 {
-    if (allowance->seconds >= 0)
-        return clamp(RACE_SHARE * allowance->seconds, SHORTEST_RACE, LONGEST_RACE);
-    return USUAL_RACE * (allowance->trials < 0 ? fmax(costs->unrest, 1) : 1);
+    if (allowance->seconds < 0)
+        return allowance->trials < 0 ? USUAL_RACE * sqrt(fmax(costs->unrest, 1)) : COUNTED_RACE;
+    double least = clamp(EARLY_RACE_SHARE * allowance->seconds, SHORTEST_RACE, USUAL_RACE);
+    return clamp(RACE_SHARE * allowance->seconds, least, LONGEST_RACE);
+}
+
+/* One more entrant is the default. */
+static int count_challengers(double runoff_seconds, const struct costs *costs)
+{
+    double entrants = runoff_seconds / (LAP_CALLS * costs->call + LAP_SECONDS) / TIMING_MAX_SAMPLES;
+    if (!costs->is_gpu)
+        entrants = fmin(entrants, runoff_seconds / STOPWATCH_SETTLED_TURN / SETTLED_LAPS);
+    return (int)clamp(entrants - 1, FEWEST_CHALLENGERS, MOST_CHALLENGERS);
 }
 
 struct final_plan budget_final(const struct allowance *allowance, const struct costs *costs)
@@ -108,9 +123,9 @@ struct final_plan budget_final(const struct allowance *allowance, const struct c
         .finalists = (int)clamp(share / fmax(WANTED_CALLS * costs->call, 1e-9), FEWEST_FINALISTS, most),
         .heat_seconds = HEAT_SHARE * racing,
         .runoff_seconds = (1 - HEAT_SHARE) * racing,
+        .rematch_seconds = (1 - HEAT_SHARE) * fmin(racing, USUAL_RACE),
     };
-    double laps = plan.runoff_seconds / (LAP_CALLS * costs->call + LAP_SECONDS);
-    plan.challengers = (int)clamp(laps / TIMING_MAX_SAMPLES - 1, FEWEST_CHALLENGERS, MOST_CHALLENGERS);
+    plan.challengers = count_challengers(plan.runoff_seconds, costs);
     int entrants = plan.finalists + 1;
     plan.verify_all = entrants * thorough_cost(costs) <= share;
     plan.checking_seconds = checks_cost(&plan, costs);
@@ -134,7 +149,7 @@ double budget_runoff(const struct allowance *allowance, const struct costs *cost
 bool budget_allows_rematch(const struct allowance *allowance, const struct costs *costs, double spent)
 {
     struct final_plan plan = budget_final(allowance, costs);
-    double needed = race_cost(plan.runoff_seconds, plan.challengers + 1, costs) + budget_after_race(&plan, true);
+    double needed = race_cost(plan.rematch_seconds, plan.challengers + 1, costs) + budget_after_race(&plan, true);
     return allowance->trials < 0 && spent + needed <= expected_seconds(allowance);
 }
 

@@ -44,7 +44,7 @@ struct final_plan {
     int finalists;   /* beside the default and the stored winner */
     int challengers; /* in the runoff, likewise */
     bool verify_all; /* or only the one that would win */
-    double heat_seconds, runoff_seconds;
+    double heat_seconds, runoff_seconds, rematch_seconds;
     double checking_seconds, seconds; /* guesses at the thorough checks, and at the whole round */
 };
 

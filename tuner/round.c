@@ -106,7 +106,7 @@ static bool race(struct round *round, entrant_set set, int number, struct error 
 {
     struct worker *worker = (number % 2 ? runoff_station(round) : round->judge)->worker;
     const struct tuning *tuning = round->tuning;
-    double seconds = number == HEAT ? round->plan.heat_seconds : round->plan.runoff_seconds;
+    double seconds = number == HEAT ? round->plan.heat_seconds : round->plan.rematch_seconds;
     if (number == RUNOFF)
         seconds = budget_runoff(&tuning->turn->allowance, &tuning->costs, tuning_seconds(tuning));
     for (;; round->repeats++) {

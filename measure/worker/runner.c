@@ -183,7 +183,7 @@ static void time_candidates(struct runner *runner, struct arena *arena, const in
 {
     const struct request *request = runner->request;
     struct reply *reply = runner->reply;
-    struct stopwatch stopwatch = {run_contestant, runner, .threaded = runner->threads > 1};
+    struct stopwatch stopwatch = {run_contestant, runner, .threaded = runner->threads > 1, .adapts = true};
     struct timing *timings = ARENA_NEW(arena, struct timing, request->candidate_count);
     if (request->kind == REQUEST_TIME) {
         reply->trials[0].stopped_early = stopwatch_trial(&stopwatch, request->seconds, timings);

@@ -259,6 +259,33 @@ Test(stopwatch, a_race_tells_a_small_gain_from_noise_and_drift)
     }
 }
 
+/* Contestant 0 is the slower, but for its first 3 ms after the other. */
+struct adapting {
+    int last;
+    double since;
+};
+
+static double run_adapting(void *context, int contestant, int64_t count)
+{
+    struct adapting *machine = context;
+    machine->since = contestant == machine->last ? machine->since : 0;
+    machine->last = contestant;
+    double seconds = (double)count * (contestant ? 50e-6 : machine->since < 3e-3 ? 45e-6 : 55e-6);
+    machine->since += seconds;
+    return seconds;
+}
+
+Test(stopwatch, a_race_with_time_enough_lets_each_kernel_settle)
+{
+    const struct stopwatch stopwatch = {run_adapting, &(struct adapting){0}, .adapts = true};
+    struct timing timings[2];
+    stopwatch_race(&stopwatch, 2, 0.1, timings);
+    cr_expect(timing_beats(&timings[1], &timings[0]));
+    cr_expect_float_eq(timings[0].seconds, 55e-6, 1e-9);
+    stopwatch_race(&stopwatch, 2, 0.03, timings);
+    cr_expect_gt(timings[0].sample_count, 24, "a brief race keeps its many rounds");
+}
+
 Test(stopwatch, a_race_of_slow_kernels_has_few_rounds_and_needs_a_clear_gain)
 {
     struct machine machine = {.seconds = {1, 0.98, 0.9}};

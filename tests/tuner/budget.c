@@ -1,6 +1,8 @@
 /* How time is shared out, within a turn and between workloads, on a clock that the tests keep. */
 #include <criterion/criterion.h>
 
+#include "base/integer.h"
+#include "measure/stopwatch.h"
 #include "tuner/agenda.h"
 #include "tuner/ledger.h"
 
@@ -10,7 +12,7 @@ static const struct costs CHEAP = {0.01, 0.02, 0.002, 0.002, 1e-5, 0, false},
 
 Test(budget, keeps_time_for_the_final_round)
 {
-    cr_expect(!budget_is_spent(&TEN_SECONDS, &CHEAP, 9) && budget_is_spent(&TEN_SECONDS, &CHEAP, 9.5));
+    cr_expect(!budget_is_spent(&TEN_SECONDS, &CHEAP, 8.9) && budget_is_spent(&TEN_SECONDS, &CHEAP, 9.5));
     cr_expect(!budget_is_spent(&TEN_SECONDS, &DEAR, 4) && budget_is_spent(&TEN_SECONDS, &DEAR, 7));
     cr_expect_gt(budget_final(&TEN_SECONDS, &CHEAP).finalists, budget_final(&TEN_SECONDS, &DEAR).finalists);
     cr_expect_not(budget_is_spent(&(struct allowance){.seconds = -1}, &DEAR, 1e6));
@@ -30,10 +32,10 @@ Test(budget, with_none_a_noisy_machine_gets_longer_races_and_a_shorter_search)
     struct costs noisy = CHEAP;
     noisy.unrest = 2.5;
     struct final_plan usual = budget_final(&none, &CHEAP), longer = budget_final(&none, &noisy);
-    cr_expect(longer.heat_seconds > 2 * usual.heat_seconds && longer.runoff_seconds > 2 * usual.runoff_seconds);
+    cr_expect(longer.heat_seconds > 1.5 * usual.heat_seconds && longer.runoff_seconds > 1.5 * usual.runoff_seconds);
     struct pace pace = {.spent = 4.5 - longer.seconds, .trials = 300, .stall = 20};
     cr_expect(budget_has_stalled(&noisy, pace) && !budget_has_stalled(&CHEAP, pace));
-    cr_expect_eq(budget_final(&counted, &noisy).heat_seconds, usual.heat_seconds);
+    cr_expect_eq(budget_final(&counted, &noisy).heat_seconds, budget_final(&counted, &CHEAP).heat_seconds);
 }
 
 Test(budget, a_rematch_takes_only_time_that_is_spare)
@@ -50,6 +52,16 @@ Test(budget, the_runoff_is_as_wide_as_its_time_allows)
     cr_expect_eq(budget_final(&TEN_SECONDS, &CHEAP).challengers, 8);
     cr_expect_eq(budget_final(&TEN_SECONDS, &DEAR).challengers, 3);
     cr_expect_eq(budget_final(&(struct allowance){.seconds = 1}, &CHEAP).challengers, 3);
+}
+
+Test(budget, a_runoff_has_time_for_its_entrants_to_settle)
+{
+    static const double budgets[] = {-1, 2, 3, 5, 10, 60};
+    for (int i = 0; i < COUNT_OF(budgets); i++) {
+        struct final_plan plan = budget_final(&(struct allowance){.seconds = budgets[i], .trials = -1}, &CHEAP);
+        double lap = (plan.challengers + 2) * STOPWATCH_SETTLED_TURN;
+        cr_expect_geq(plan.rematch_seconds, STOPWATCH_LEAST_SETTLED_ROUNDS * lap, "%g s", budgets[i]);
+    }
 }
 
 Test(budget, a_leader_whose_trial_was_held_up_does_not_end_the_search_early)

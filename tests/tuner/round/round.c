@@ -123,7 +123,7 @@ Test(round, a_lasting_tie_has_six_rematches)
 
 Test(round, rematches_end_before_the_answer_is_due)
 {
-    now = 3.5;
+    now = 3;
     cr_expect(hold(&TIE, 1) == DEFAULT && races > 2 && now <= 4.4, "%d races until %g", races, now);
 }
 
