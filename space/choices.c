@@ -157,9 +157,11 @@ static void add_buffer_choices(struct chooser *chooser)
     }
     chooser_add_choice(chooser, CHOICE_BUFFERS, "store");
     /* A short distance covers the latency of a cache but not that of memory. Where a shared cache holds the data only
-     * while its other users are idle, it would tie by luck, and then lose a fifth. */
+     * while its other users are idle, it would tie by luck, and then lose a fifth. So would a copy with none. */
     int nearest = traits->bytes > SURELY_CACHED_BYTES ? 2048 : 512;
-    for (int bytes = 0; bytes <= 8192 && traits->bytes >= LEAST_PREFETCHED_BYTES; bytes = bytes ? 4 * bytes : nearest)
+    int first = is_copy_in_last_level(traits) ? nearest : 0;
+    for (int bytes = first; bytes <= 8192 && traits->bytes >= LEAST_PREFETCHED_BYTES;
+         bytes = bytes ? 4 * bytes : nearest)
         chooser_add_number(chooser, bytes);
     chooser_add_choice(chooser, CHOICE_BUFFERS, "prefetch");
 }

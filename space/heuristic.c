@@ -18,6 +18,7 @@ enum {
     FINEST_CHUNKS = 16, /* with so many for each thread, a core's last one keeps the others waiting for 3% of a call */
     TERMS_FOR_PART = 256, /* that make the merging of a split reduction's part negligible */
     BYTES_PER_CYCLE = 16,
+    COPY_COST = 2,       /* up to here, a sweep takes as long as a copy */
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
     COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
     STRIP_VECTORS = 4,
@@ -34,6 +35,12 @@ enum {
     PREFETCH_BYTES = 2048,     /* about what arrives in the latency of memory */
     FAR_PREFETCH_BYTES = 8192, /* and at a core with 512-bit vectors */
 };
+
+/* Whether the tensors are too large for the cores' own caches, and sit well within a wide core's shared one. */
+static bool is_in_last_level(const struct traits *traits)
+{
+    return traits_has_wide_vectors(traits) && traits->bytes > SURELY_CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
+}
 
 static int64_t power_below(double limit)
 {
@@ -172,8 +179,11 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
 
 int choose_parts(const struct traits *traits, const struct group_schedule *schedule)
 {
-    double terms = has_wide_strips(traits, schedule) ? TERMS_FOR_PART / 2 : TERMS_FOR_PART;
-    double most = fmin(group_points(traits->group, traits->group->reduced) / terms, MOST_PARTS);
+    double terms = group_points(traits->group, traits->group->reduced);
+    double most = fmin(terms / TERMS_FOR_PART, MOST_PARTS);
+    /* Wide strips pass through their terms so fast that merging 32 parts of 128 takes a twelfth of the time. */
+    if (has_wide_strips(traits, schedule))
+        most = fmax(most / 2, fmin(2 * most, BALANCING_CHUNKS * schedule->threads));
     int each = (int)int_min(schedule->chunks, power_below(most / schedule->threads));
     return schedule->threads * (each >= BALANCING_CHUNKS && !traits->reuse ? each : 1);
 }
@@ -319,13 +329,18 @@ static void choose_prefetch(const struct traits *traits, struct group_schedule *
     bool looks_far =
         traits_has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule) && !has_wide_strips(traits, schedule);
     bool streams = schedule->store == STORE_STREAM;
-    bool is_in_last_level = traits->bytes > SURELY_CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
     if (looks_far && (traits->longest_cost > LONG_OPERATION || (streams && traits_is_transpose(traits))))
         schedule->prefetch = FAR_PREFETCH_BYTES;
     else if (reads_unevenly(traits, schedule))
         schedule->prefetch = looks_far ? FAR_PREFETCH_BYTES : PREFETCH_BYTES;
-    else if (looks_far && (streams || is_in_last_level))
+    else if (looks_far && (streams || is_in_last_level(traits)))
         schedule->prefetch = PREFETCH_BYTES;
+}
+
+bool is_copy_in_last_level(const struct traits *traits)
+{
+    return is_in_last_level(traits) && traits_is_one_cheap_stage(traits) && !traits->group->reduced
+           && __builtin_popcount(traits->all) == 1 && traits->contiguous == traits->all && traits->cost <= COPY_COST;
 }
 
 /* With 32 registers there is room for four chains. Arm's small cores run in order and need them, and a Zen 5 gains up

@@ -80,5 +80,8 @@ struct candidate *list_candidates(struct arena *arena, const struct traits *trai
 /* heuristic.c: the default schedule, with this block. */
 void choose_default(const struct traits *traits, const struct candidate *candidate, struct group_schedule *schedule);
 
+/* Whether it is one sweep with next to no arithmetic, over tensors that sit well within a wide core's shared cache. */
+bool is_copy_in_last_level(const struct traits *traits);
+
 /* The parts to split a reduction into, for the schedule's threads and chunks. */
 int choose_parts(const struct traits *traits, const struct group_schedule *schedule);

@@ -175,7 +175,7 @@ Test(space, wide_strips_need_no_tiles_and_are_split_only_if_few_or_long)
     const char *many = default_of(space_on(&AVX512, "argmin(x, 0)", "x=300x4096"));
     cr_expect(strstr(many, "chunks=16") && !strstr(many, "tile") && !strstr(many, "split"), "%s", many);
     const char *deep = default_of(space_on(&AVX512, "sum(x, 0)", "x=4096x640"));
-    cr_expect(strstr(deep, "a1:320v") && !strstr(deep, "tile") && strstr(deep, "split=32"), "%s", deep);
+    cr_expect(strstr(deep, "a1:320v") && !strstr(deep, "tile") && strstr(deep, "split=16"), "%s", deep);
 }
 
 Test(space, large_data_is_prefetched_from_far_or_not_at_all)
@@ -184,6 +184,14 @@ Test(space, large_data_is_prefetched_from_far_or_not_at_all)
     cr_expect(offers(large, "v0.prefetch", "0") && offers(large, "v0.prefetch", "2048"));
     cr_expect_not(offers(large, "v0.prefetch", "512"));
     cr_expect(offers(space_on(&AVX2, "sum(x, 1)", "x=200x1000"), "v0.prefetch", "512"));
+}
+
+Test(space, a_copy_in_a_wide_cores_last_level_is_always_prefetched)
+{
+    cr_expect_not(offers(space_on(&AVX512, "abs(x)", "x=1000000"), "out0.prefetch", "0"));
+    cr_expect(offers(space_on(&AVX512, "abs(x)", "x=2000000"), "out0.prefetch", "0"));
+    cr_expect(offers(space_on(&AVX512, "exp(x)", "x=1000000"), "out0.prefetch", "0"));
+    cr_expect(offers(space_on(&AVX2, "abs(x)", "x=1000000"), "out0.prefetch", "0"));
 }
 
 Test(space, a_split_is_offered_only_for_few_rows)
