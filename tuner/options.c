@@ -87,6 +87,17 @@ const struct option_info *option_info(enum option option)
     return &table[option];
 }
 
+enum option option_of_flag(const char *word)
+{
+    size_t length = strcspn(word, "=");
+    for (enum option option = 0; option < OPTION_WEIGHT && strncmp(word, "--", 2) == 0; option++) {
+        const char *name = option_info(option)->name;
+        if (strlen(name) == length - 2 && strncmp(word + 2, name, length - 2) == 0)
+            return option;
+    }
+    return OPTION_COUNT;
+}
+
 /* Ends "n=3,m=5" after its first size, and returns the rest; or NULL if it has only one. */
 static char *cut_dim(char *text)
 {

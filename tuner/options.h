@@ -85,6 +85,9 @@ struct option_info {
 
 const struct option_info *option_info(enum option option);
 
+/* The option of a word such as "--time" or "--time=5s", or OPTION_COUNT. */
+enum option option_of_flag(const char *word);
+
 struct option_values {
     const char **texts; /* "true" or "false" for a switch */
     int count;

@@ -132,10 +132,8 @@ struct workload_spec request_spec(const struct options *options)
 /* The file and line that gave a flag's value, or NULL. */
 static const char *flag_origin(const struct options *options, const char *flag)
 {
-    for (enum option option = 0; flag && option < OPTION_COUNT; option++)
-        if (strcmp(flag + strlen("--"), option_info(option)->name) == 0)
-            return options->values[option].origin;
-    return NULL;
+    enum option option = flag ? option_of_flag(flag) : OPTION_COUNT;
+    return option < OPTION_COUNT ? options->values[option].origin : NULL;
 }
 
 /* A key may be far from the workload that it does not suit, as in the defaults, so then both are named. */

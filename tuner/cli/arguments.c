@@ -15,15 +15,7 @@ struct parser {
 /* OPTION_COUNT if the word is not a flag of ours. */
 static enum option find_flag(const char *word)
 {
-    if (strcmp(word, "-h") == 0)
-        return OPTION_HELP;
-    size_t length = strcspn(word, "=");
-    for (enum option option = 0; option < OPTION_WEIGHT && strncmp(word, "--", 2) == 0; option++) {
-        const char *name = option_info(option)->name;
-        if (strlen(name) == length - 2 && strncmp(word + 2, name, length - 2) == 0)
-            return option;
-    }
-    return OPTION_COUNT;
+    return strcmp(word, "-h") == 0 ? OPTION_HELP : option_of_flag(word);
 }
 
 static bool unknown_flag(struct arena *arena, const char *word, struct error *error)
