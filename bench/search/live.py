@@ -20,6 +20,9 @@ SEEDS = range(1, 6)
 RATE_SEEDS = range(1, 4)
 STORED_SEEDS = range(1, 10)
 
+# One race sees one placement of the tensors in memory, and one state of a shared host.
+SITTINGS = 5
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -157,17 +160,27 @@ def span(values: list[float], digits: int) -> str:
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
+def spread(times: list[float]) -> float:
+    return max(times) / min(times)
+
+
 def converge(bench: Bench) -> Table:
-    """Five campaigns with no budget, against one of 60 s. Medians and ranges; winners are timed side by side. The
-    last column is the slowest of the five over the fastest."""
-    yield ["Workload", "Seconds", "Trials", "Trials in 60 s", "Its winner (µs)", "Winner over that", "Seeds apart"]
+    """Five campaigns with no budget, against one of 60 s. Medians and ranges. Winners are timed side by side in five
+    races, a minute apart, and count with their geometric mean. "Seeds apart" is the slowest of the five over the
+    fastest; the last column is the same in the worst single race."""
+    lengths = ["Seconds", "Trials", "Trials in 60 s"]
+    yield ["Workload", *lengths, "Its winner (µs)", "Winner over that", "Seeds apart", "In one race"]
+    fields = []
     for workload in bench.workloads + bench.others:
         short = [bench.unbudgeted(workload, seed) for seed in SEEDS]
-        long = bench.tune(workload, bench.time(60))
-        best, *times = bench.race([long, *short])
-        lengths = [span([run.seconds for run in short], 1), span([run.trials for run in short], 0)]
-        ratios = [span([time / best for time in times], 3), f"{max(times) / min(times):.3f}"]
-        yield [workload.title(), *lengths, str(long.trials), f"{best:.3g}", *ratios]
+        fields.append([bench.tune(workload, bench.time(60)), *short])
+    sittings = [[bench.race(campaigns) for campaigns in fields] for _ in range(SITTINGS)]
+    for (long, *short), races in zip(fields, zip(*sittings, strict=True), strict=True):
+        best, *times = (statistics.geometric_mean(own) for own in zip(*races, strict=True))
+        lengths = [span([run.seconds for run in short], 1), span([run.trials for run in short], 0), str(long.trials)]
+        apart = [spread(times), max(spread(race[1:]) for race in races)]
+        ratios = [span([time / best for time in times], 3), *(f"{ratio:.3f}" for ratio in apart)]
+        yield [long.workload.title(), *lengths, f"{best:.3g}", *ratios]
 
 
 def near(bench: Bench) -> Table:
