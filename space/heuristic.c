@@ -17,6 +17,7 @@ enum {
     CYCLES_FOR_PACKED_CHUNK = 100000,
     FINEST_CHUNKS = 16, /* with so many for each thread, a core's last one keeps the others waiting for 3% of a call */
     TERMS_FOR_PART = 256, /* that make the merging of a split reduction's part negligible */
+    LEAST_PART_TERMS = 16,
     BYTES_PER_CYCLE = 16,
     COPY_COST = 2,       /* up to here, a sweep takes as long as a copy */
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
@@ -220,16 +221,20 @@ static void choose_threads(const struct traits *traits, double cycles, struct gr
     if (schedule->threads == 1)
         return;
     schedule->chunks = choose_chunks(traits, cycles, schedule);
-    double rows = group_points(group, group->parallel) / block_points(&schedule->block, group->parallel);
+    double blocks = group_points(group, group->parallel) / block_points(&schedule->block, group->parallel);
+    double rows = blocks, most_parts = group_points(group, group->reduced) / LEAST_PART_TERMS;
     bool by_columns = group->parallel == axis_bit(traits->main_axis) && group->stage_count == 1 && !traits->reuse;
     bool is_in_strips = has_wide_strips(traits, schedule);
     if (by_columns && is_in_strips)
         rows /= choose_parts(traits, schedule) > schedule->threads ? FINEST_CHUNKS : STRIPS_FOR_THREAD;
     else if (by_columns) /* threads that share out a row read memory in short runs */
         rows = group_points(group, group->parallel) * group->element_bytes / L1_BYTES;
-    if (rows < schedule->threads && group_points(group, group->reduced) >= 16.0 * schedule->threads) {
+    if (rows < schedule->threads && most_parts >= schedule->threads) {
         schedule->split = choose_parts(traits, schedule);
         schedule->chunks = schedule->split / schedule->threads;
+    } else if (is_in_strips && blocks < schedule->threads) { /* too few rows for a part each, so threads share both */
+        schedule->split = (int)power_below(fmin(BALANCING_CHUNKS * schedule->threads / blocks, most_parts));
+        schedule->chunks = BALANCING_CHUNKS;
     } else if (group->reduced && group->parallel & axis_bit(traits->main_axis) && !is_in_strips) {
         double runs = group_points(group, group->parallel) * group->element_bytes / ALIGNED_RUN_BYTES;
         schedule->chunks =

@@ -178,6 +178,14 @@ Test(space, wide_strips_need_no_tiles_and_are_split_only_if_few_or_long)
     cr_expect(strstr(deep, "a1:320v") && !strstr(deep, "tile") && strstr(deep, "split=16"), "%s", deep);
 }
 
+Test(space, many_threads_share_both_the_strips_and_the_rows_of_a_short_matrix)
+{
+    struct target many = AVX512;
+    many.threads = 32;
+    const char *text = default_of(space_on(&many, "max(x, 0)", "x=500x1536"));
+    cr_expect(strstr(text, "a1:384v") && strstr(text, "threads=32 chunks=4 split=16"), "%s", text);
+}
+
 Test(space, large_data_is_prefetched_from_far_or_not_at_all)
 {
     const struct space *large = space_on(&AVX2, "sum(x, 1)", "x=2000x1000");
