@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A kernel that took this many times the best in the heat is no rival. */
-static const double OUT_OF_RUNOFF = 1.08;
+/* A kernel that took this many times the best in the heat is no rival, even once they have settled. */
+static const double OUT_OF_RUNOFF = 1.15;
 
 /* A set of entrants, a bit for each. */
 typedef uint32_t entrant_set;

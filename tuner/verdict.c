@@ -52,11 +52,14 @@ static bool led_search(const struct showing *a, const struct showing *b)
 
 static bool dethrones(const struct showing *challenger, const struct showing *incumbent)
 {
-    bool is_never_behind = true, wins_after_heat = false;
-    for (int race = 0; race < MOST_RACES; race++) {
+    bool is_never_behind = true;
+    int wins_after_heat = 0;
+    for (int race = RUNOFF; race < MOST_RACES; race++) {
         is_never_behind &= verdict_ratio(&challenger->races[race], &incumbent->races[race]) <= 1;
-        wins_after_heat |= race != HEAT && timing_beats(&challenger->races[race], &incumbent->races[race]);
+        wins_after_heat += timing_beats(&challenger->races[race], &incumbent->races[race]);
     }
+    /* Kernels seldom have time to settle in the heat, so two later wins outweigh it. */
+    is_never_behind &= wins_after_heat > 1 || verdict_ratio(&challenger->races[HEAT], &incumbent->races[HEAT]) <= 1;
     bool wins_any = wins_after_heat || timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]);
     double overall = mean_ratio(challenger, incumbent, HEAT);
     bool leads = mean_ratio(challenger, incumbent, RUNOFF) < 1
@@ -91,12 +94,23 @@ static bool was_far_ahead(const struct showing *a, const struct showing *b)
     return led_search(a, b);
 }
 
+/* Whether `a` was far ahead in the runoff, and they have not met since. */
+static bool awaits_rematch(const struct showing *a, const struct showing *b)
+{
+    for (int race = RUNOFF + 1; race < MOST_RACES; race++)
+        if (has_run(a, race))
+            return false;
+    return verdict_ratio(&a->races[RUNOFF], &b->races[RUNOFF]) <= FAR_AHEAD;
+}
+
 bool verdict_is_contested(const struct showing *showings, int count, int winner)
 {
     const struct showing *won = &showings[winner];
-    for (const struct showing *rival = showings; rival < showings + count && !won->is_crowned; rival++)
-        if (is_running(rival) && was_far_ahead(rival, won) && mean_ratio(won, rival, HEAT) > WELL_AHEAD)
+    for (const struct showing *rival = showings; rival < showings + count; rival++) {
+        bool is_close = !won->is_crowned && was_far_ahead(rival, won) && mean_ratio(won, rival, HEAT) > WELL_AHEAD;
+        if (is_running(rival) && (is_close || awaits_rematch(rival, won)))
             return true;
+    }
     return false;
 }
 

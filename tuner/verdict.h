@@ -26,14 +26,15 @@ double verdict_ratio(const struct timing *a, const struct timing *b);
 bool verdict_is_slow_spell(const double *raced, const double *before, int count);
 
 /* The index of the winner among those that ran in the runoff, or -1 if all are barred. `incumbent` is an index, or -1.
- * It keeps its place unless another was faster in every race, and in one by more than noise. Unless it is crowned, it
- * also loses to one that was ahead after the heat, and:
+ * It keeps its place unless another was faster in every race, and in one by more than noise; two such wins after the
+ * heat make up for a loss in it. Unless it is crowned, it also loses to one that was ahead after the heat, and:
  * - well ahead over all races, and faster by more than noise in one after the heat;
  * - or ahead over all races, and far ahead in the search. */
 int verdict_choose(const struct showing *showings, int count, int incumbent);
 
 /* Whether more races might change the winner: another of the runoff was far ahead of it in some race or in the search,
- * and is not well behind over all races. */
+ * and is not well behind over all races. Against a crowned one it must have been so in the runoff, and gets one
+ * rematch. */
 bool verdict_is_contested(const struct showing *showings, int count, int winner);
 
 /* The time to store of one that ran in the runoff: its mean over the races after the heat. It has no samples. */

@@ -145,10 +145,16 @@ Test(round, a_disturbed_rematch_counts_for_nothing)
     cr_expect(!final_round.busy && entries[DEFAULT].trial.timing.seconds == 1);
 }
 
-Test(round, a_stored_winner_stays_unless_it_loses_every_race)
+Test(round, a_stored_winner_that_held_the_heat_stays_unless_it_loses_twice)
 {
     final_round.holder = &(struct db_winner){0};
     final_round.stored = DEFAULT;
-    cr_expect(hold((struct scripted_race[]){TIE, FINALIST_LEADS}, 2) == DEFAULT && races == 2);
-    cr_expect_eq(hold(&FINALIST_LEADS, 1), FINALIST);
+    cr_expect(hold((struct scripted_race[]){TIE, FINALIST_LEADS, TIE}, 3) == DEFAULT && races == 3);
+    races = 0;
+    cr_expect(hold((struct scripted_race[]){TIE, FINALIST_LEADS}, 2) == FINALIST && races == 3);
+    races = 0;
+    cr_expect(hold(&FINALIST_LEADS, 1) == FINALIST && races == 2);
+    races = 0;
+    now = 0;
+    cr_expect(hold(&TIE, 1) == DEFAULT && races == 2);
 }
