@@ -166,8 +166,8 @@ def spread(times: list[float]) -> float:
 
 def converge(bench: Bench) -> Table:
     """Five campaigns with no budget, against one of 60 s. Medians and ranges. Winners are timed side by side in five
-    races, a minute apart, and count with their geometric mean. "Seeds apart" is the slowest of the five over the
-    fastest; the last column is the same in the worst single race."""
+    races, between which the other workloads have theirs, and count with their geometric mean. "Seeds apart" is the
+    slowest of the five over the fastest; the last column is the same in the worst single race."""
     lengths = ["Seconds", "Trials", "Trials in 60 s"]
     yield ["Workload", *lengths, "Its winner (µs)", "Winner over that", "Seeds apart", "In one race"]
     fields = []
