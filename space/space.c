@@ -46,6 +46,11 @@ double space_size(const struct space *space)
     return size;
 }
 
+bool choice_is_block(const struct choice *choice)
+{
+    return strcmp(short_name(choice), "block") == 0;
+}
+
 int space_changes(const struct space *space, const int *a, const int *b)
 {
     int changes = 0;
@@ -88,7 +93,7 @@ static double value_distance(const struct space *space, const struct choice *cho
     const struct group *group = &space->program->groups[choice->group];
     if (strcmp(a, b) == 0)
         return 0;
-    if (strcmp(short_name(choice), "block") == 0)
+    if (choice_is_block(choice))
         return block_distance(group, a, b);
     if (!isdigit((unsigned char)*a) || !isdigit((unsigned char)*b) || *a == '0' || *b == '0')
         return 1.5;

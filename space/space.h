@@ -22,6 +22,8 @@ struct choice {
     const char *const *values;
 };
 
+bool choice_is_block(const struct choice *choice);
+
 struct space {
     const struct program *program;
     struct target target;

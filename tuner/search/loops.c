@@ -154,11 +154,6 @@ static void describe_group(const struct group_loops *loops, const struct group_s
     describe_buffers(loops, schedule, features);
 }
 
-static bool is_block(const struct choice *choice)
-{
-    return strcmp(strchr(choice->name, '.'), ".block") == 0;
-}
-
 struct loops *loops_create(struct arena *arena, const struct space *space)
 {
     struct loops *loops = ARENA_NEW(arena, struct loops, 1);
@@ -180,7 +175,7 @@ struct loops *loops_create(struct arena *arena, const struct space *space)
     for (int i = 0; i < space->choice_count; i++) {
         const struct choice *choice = &space->choices[i];
         loops->point[i] = -1;
-        if (is_block(choice))
+        if (choice_is_block(choice))
             loops->groups[choice->group].estimates = ARENA_NEW(arena, struct candidate, choice->value_count);
     }
     return loops;
@@ -193,7 +188,7 @@ static void set_choice(struct loops *loops, const struct choice *choice, int val
     struct error ignored;
     schedule_set(loops->schedule, choice->group, strchr(choice->name, '.') + 1, choice->values[value], &ignored);
     group->is_stale = true;
-    if (!is_block(choice))
+    if (!choice_is_block(choice))
         return;
     if (group->estimates[value].cycles == 0)
         group->estimates[value] = estimate_block(&group->traits, loops->schedule->groups[choice->group].block);

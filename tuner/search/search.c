@@ -11,6 +11,7 @@ enum {
     LEAST_PATIENCE = 128, /* reports without a gain, before a search has converged */
     MOST_PATIENCE = 400,
     PATIENCE_AT_LIMIT = 24, /* since the limit is only rough */
+    NEW_BLOCK_CHANGES = 4,  /* what a block that no start has counts for: of all choices it hangs most on the shape */
     LIKE_OTHERS = 3,        /* starts from a near shape's runners-up */
 };
 
@@ -133,11 +134,23 @@ void search_start_like(struct search *search, const int *point)
     probe_at(search, point)->is_like = true;
 }
 
+static bool some_start_has(const struct search *search, int choice, int value)
+{
+    for (int i = 0; i < search->start_count; i++)
+        if (search->starts[i]->point[choice] == value)
+            return true;
+    return false;
+}
+
 static int changes_from_starts(const struct search *search, const int *point)
 {
-    int fewest = search->space->choice_count;
+    const struct space *space = search->space;
+    int fewest = space->choice_count;
     for (int i = 0; i < search->start_count; i++)
-        fewest = (int)int_min(fewest, space_changes(search->space, search->starts[i]->point, point));
+        fewest = (int)int_min(fewest, space_changes(space, search->starts[i]->point, point));
+    for (int i = 0; i < space->choice_count; i++)
+        if (choice_is_block(&space->choices[i]) && !some_start_has(search, i, point[i]))
+            fewest += NEW_BLOCK_CHANGES;
     return fewest;
 }
 

@@ -187,6 +187,18 @@ Test(search, starts_from_the_runners_up_of_a_near_shape_that_differ_most)
     cr_expect_not(search_next(search)->is_start);
 }
 
+Test(search, a_runner_up_with_another_block_comes_before_those_that_differ_in_more)
+{
+    const struct space *space = space_of(1, 4, 6);
+    ((struct choice *)space->choices)[0].name = "v0.block";
+    static const int winner[] = {0, 0, 0, 0}, block[] = {1, 0, 0, 0}, rest[] = {0, 3, 3, 3};
+    struct search *search = search_create(arena, space, "random", 0);
+    search_start_like(search, winner);
+    search_start_like_others(search, (const int *const[]){rest, block}, 2);
+    search_next(search);
+    cr_expect_arr_eq(search_next(search)->point, block, sizeof block);
+}
+
 /* The trials until it converges, where no other kernel is as fast as the default, and the winner of a near shape is
  * `lag` times slower. */
 static int trials_after_like(double lag, double limit)
