@@ -7,8 +7,8 @@
 /* Finalists were picked for their low times, so they are expected to be somewhat slower in a race. */
 static const double SLOW_SPELL = 1.25;
 
-/* Shares of another's time: over all races, and on one occasion. */
-static const double WELL_AHEAD = 0.97, FAR_AHEAD = 0.95;
+/* Shares of another's time: two over all races, and one on one occasion. */
+static const double AHEAD = 0.98, WELL_AHEAD = 0.97, FAR_AHEAD = 0.95;
 
 bool verdict_is_slow_spell(const double *raced, const double *before, int count)
 {
@@ -60,8 +60,9 @@ static bool dethrones(const struct showing *challenger, const struct showing *in
     }
     /* Kernels seldom have time to settle in the heat, so two later wins outweigh it. */
     is_never_behind &= wins_after_heat > 1 || verdict_ratio(&challenger->races[HEAT], &incumbent->races[HEAT]) <= 1;
-    bool wins_any = wins_after_heat || timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]);
     double overall = mean_ratio(challenger, incumbent, HEAT);
+    bool wins_any =
+        wins_after_heat || (overall <= AHEAD && timing_beats(&challenger->races[HEAT], &incumbent->races[HEAT]));
     bool leads = mean_ratio(challenger, incumbent, RUNOFF) < 1
                  && ((overall <= WELL_AHEAD && wins_after_heat) || (overall < 1 && led_search(challenger, incumbent)));
     return (is_never_behind && wins_any) || (leads && !incumbent->is_crowned);

@@ -27,7 +27,8 @@ bool verdict_is_slow_spell(const double *raced, const double *before, int count)
 
 /* The index of the winner among those that ran in the runoff, or -1 if all are barred. `incumbent` is an index, or -1.
  * It keeps its place unless another was faster in every race, and in one by more than noise; two such wins after the
- * heat make up for a loss in it. Unless it is crowned, it also loses to one that was ahead after the heat, and:
+ * heat make up for a loss in it, and one in the heat alone must leave it ahead over all races. Unless it is crowned, it
+ * also loses to one that was ahead after the heat, and:
  * - well ahead over all races, and faster by more than noise in one after the heat;
  * - or ahead over all races, and far ahead in the search. */
 int verdict_choose(const struct showing *showings, int count, int incumbent);

@@ -39,6 +39,16 @@ Test(verdict, a_lucky_heat_wins_nothing)
     cr_expect_eq(verdict_choose(showings, 3, 0), 0);
 }
 
+Test(verdict, a_win_in_the_heat_alone_must_leave_a_kernel_ahead_over_all_races)
+{
+    struct random random = {1};
+    struct showing showings[] = {{.races = {laps(1, 20, 0, &random), laps(1, 20, 0, &random)}},
+                                 {.races = {laps(0.98, 20, 0, &random), laps(0.995, 20, 0, &random)}}};
+    cr_expect_eq(verdict_choose(showings, 2, 0), 0);
+    showings[1].races[HEAT] = laps(0.95, 20, 0, &random);
+    cr_expect_eq(verdict_choose(showings, 2, 0), 1);
+}
+
 Test(verdict, a_clear_runoff_makes_up_for_a_heat_that_was_narrowly_lost)
 {
     const struct showing showings[] = {shown(1, 1, 1), shown(1.1, 0.9, 2), shown(1.02, 0.88, 3)};
