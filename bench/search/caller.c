@@ -98,9 +98,12 @@ static double run_batch(const struct tensortune_kernel *kernel, struct data *dat
     double start = clock_seconds(), elapsed = 0;
     int calls = 0;
     do {
-        if (kernel->call(data->copies[data->next++ % data->copy_count].pointers, NULL) != 0)
-            quit("a kernel returned an error");
-        calls++;
+        /* Reading the clock takes a tenth as long as the shortest kernels, and pushes some of their data out of L1. */
+        for (int more = calls / 4 + 1; more > 0; more--, calls++) {
+            if (kernel->call(data->copies[data->next].pointers, NULL) != 0)
+                quit("a kernel returned an error");
+            data->next = data->next + 1 < data->copy_count ? data->next + 1 : 0;
+        }
     } while ((elapsed = clock_seconds() - start) < seconds);
     return elapsed / calls;
 }

@@ -168,7 +168,7 @@ def converge(bench: Bench) -> Table:
     """Five campaigns with no budget, against one of 60 s. Medians and ranges. Winners are timed side by side in five
     races, between which the other workloads have theirs, and count with their geometric mean. "Seeds apart" is the
     slowest of the five over the fastest; the last column is the same in the worst single race."""
-    lengths = ["Seconds", "Trials", "Trials in 60 s"]
+    lengths = ["Seconds", "Trials", "Flagged busy", "Trials in 60 s"]
     yield ["Workload", *lengths, "Its winner (µs)", "Winner over that", "Seeds apart", "In one race"]
     fields = []
     for workload in bench.workloads + bench.others:
@@ -177,7 +177,8 @@ def converge(bench: Bench) -> Table:
     sittings = [[bench.race(campaigns) for campaigns in fields] for _ in range(SITTINGS)]
     for (long, *short), races in zip(fields, zip(*sittings, strict=True), strict=True):
         best, *times = (statistics.geometric_mean(own) for own in zip(*races, strict=True))
-        lengths = [span([run.seconds for run in short], 1), span([run.trials for run in short], 0), str(long.trials)]
+        lengths = [span([run.seconds for run in short], 1), span([run.trials for run in short], 0)]
+        lengths += [str(sum(run.busy for run in short)), str(long.trials)]
         apart = [spread(times), max(spread(race[1:]) for race in races)]
         ratios = [span([time / best for time in times], 3), *(f"{ratio:.3f}" for ratio in apart)]
         yield [long.workload.title(), *lengths, f"{best:.3g}", *ratios]
