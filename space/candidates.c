@@ -14,6 +14,7 @@ enum {
     POINTS_PER_INSTRUCTION = 2048, /* more for a large one, whose trials take longer anyway */
     MOST_CODE = 1024,
     MOST_CANDIDATES = 24,
+    PAGE_BYTES = 4096,
     HOPELESS = 4 /* times the best estimate */
 };
 
@@ -126,7 +127,10 @@ static void offer_short(struct lister *lister, int axis, int longer)
 }
 
 /* A column reduction reads the longest runs, or even whole rows in order, if its accumulators fill the registers. The
- * row is cut into equal strips, since a narrow last one would cost a pass of its own. */
+ * row is cut into equal strips, since a narrow last one would cost a pass of its own.
+ *
+ * In a shared cache, a few such strips tie with narrower ones at best, and at times lose a fifth or more; unless the
+ * rows are whole pages apart, which makes the narrower ones a third slower. */
 static void offer_widest_strip(struct lister *lister, int axis)
 {
     const struct traits *traits = lister->traits;
@@ -135,7 +139,9 @@ static void offer_widest_strip(struct lister *lister, int axis)
     int64_t most = target_vector_registers(traits->target) * 3 / 4 / int_max(traits->reducer_count, 1);
     int64_t vectors = int_ceil_div(int_max(lister->group->axes[axis].tuned, 1), lister->lanes);
     int64_t each = int_ceil_div(vectors, int_ceil_div(vectors, int_max(most, 1)));
-    if (extent_is_constant(lister->group->axes[axis].extent))
+    double row_bytes = (double)lister->group->axes[axis].tuned * traits->bytes / traits->points;
+    bool is_unsteady = each < vectors && traits_is_in_last_level(traits) && llround(row_bytes) % PAGE_BYTES != 0;
+    if (extent_is_constant(lister->group->axes[axis].extent) && !is_unsteady)
         offer(lister, with(lister, block_of_one(), axis, (int)each * lister->lanes, true));
 }
 

@@ -12,6 +12,7 @@ enum {
     LEAST_STREAMED_BYTES = 4 << 10,
     LEAST_TILED_POINTS = 64,
     MOST_TILE_VALUES = 6,
+    COPY_COST = 2,
     ROWS_FOR_THREAD = 16, /* with so many each, threads have no use for a split; a product's blocks are larger */
 };
 
@@ -135,6 +136,13 @@ static void add_tiling_choices(struct chooser *chooser)
     add_thread_choices(chooser);
 }
 
+/* One sweep with next to no arithmetic. */
+static bool is_like_copy(const struct traits *traits)
+{
+    return traits_is_one_cheap_stage(traits) && !traits->group->reduced && __builtin_popcount(traits->all) == 1
+           && traits->contiguous == traits->all && traits->cost <= COPY_COST;
+}
+
 static void add_buffer_choices(struct chooser *chooser)
 {
     const struct traits *traits = chooser->traits;
@@ -159,7 +167,7 @@ static void add_buffer_choices(struct chooser *chooser)
     /* A short distance covers the latency of a cache but not that of memory. Where a shared cache holds the data only
      * while its other users are idle, it would tie by luck, and then lose a fifth. So would a copy with none. */
     int nearest = traits->bytes > SURELY_CACHED_BYTES ? 2048 : 512;
-    int first = is_copy_in_last_level(traits) ? nearest : 0;
+    int first = traits_is_in_last_level(traits) && is_like_copy(traits) ? nearest : 0;
     for (int bytes = first; bytes <= 8192 && traits->bytes >= LEAST_PREFETCHED_BYTES;
          bytes = bytes ? 4 * bytes : nearest)
         chooser_add_number(chooser, bytes);

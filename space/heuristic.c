@@ -9,7 +9,6 @@
 enum {
     L1_BYTES = 16 << 10, /* the share of each cache that one buffer may count on */
     L2_BYTES = 256 << 10,
-    WIDE_L3_BYTES = 24 << 20, /* what a kernel may count on in the last level of a core with 512-bit vectors */
     STREAMED_BYTES = 4 << 20, /* on others, an output this large would not stay in cache for its reader anyway */
     CYCLES_FOR_THREAD = 6000, /* the least work that pays for waking one */
     CYCLES_FOR_CHUNK = 3000,  /* and for a chunk that another thread could steal, which costs about 50 */
@@ -19,12 +18,11 @@ enum {
     TERMS_FOR_PART = 256, /* that make the merging of a split reduction's part negligible */
     LEAST_PART_TERMS = 16,
     BYTES_PER_CYCLE = 16,
-    COPY_COST = 2,       /* up to here, a sweep takes as long as a copy */
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
     COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
     STRIP_VECTORS = 4,
     STRIP_ROWS = 4,
-    WIDE_STRIP_BYTES = 512,
+    WIDE_STRIP_BYTES = 512, /* in registers; halves read half as many */
     STRIPS_FOR_THREAD = 3,
     TRANSPOSE_BYTES = 256,
     STREAMED_READ_BYTES = 1024, /* the runs that a streamed transpose's tile reads and writes */
@@ -36,12 +34,6 @@ enum {
     PREFETCH_BYTES = 2048,     /* about what arrives in the latency of memory */
     FAR_PREFETCH_BYTES = 8192, /* and at a core with 512-bit vectors */
 };
-
-/* Whether the tensors are too large for the cores' own caches, and sit well within a wide core's shared one. */
-static bool is_in_last_level(const struct traits *traits)
-{
-    return traits_has_wide_vectors(traits) && traits->bytes > SURELY_CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
-}
 
 static int64_t power_below(double limit)
 {
@@ -135,7 +127,8 @@ static bool has_wide_strips(const struct traits *traits, const struct group_sche
     bool by_columns = traits->group->reduced && traits->group->parallel & block->lanes && !traits->reuse;
     return by_columns && traits_has_wide_vectors(traits) && is_simple_pass(traits)
            && block->lanes == axis_bit(traits->main_axis)
-           && block->size[traits->main_axis] * traits->bytes / traits->points >= WIDE_STRIP_BYTES;
+           && block->size[traits->main_axis] * traits->group->element_bytes >= WIDE_STRIP_BYTES
+           && 2 * block->size[traits->main_axis] * traits->bytes / traits->points >= WIDE_STRIP_BYTES;
 }
 
 /* On x86, a column reduction's tile is read up to a seventh faster in strips of four vectors, with rows unrolled, than
@@ -338,14 +331,8 @@ static void choose_prefetch(const struct traits *traits, struct group_schedule *
         schedule->prefetch = FAR_PREFETCH_BYTES;
     else if (reads_unevenly(traits, schedule))
         schedule->prefetch = looks_far ? FAR_PREFETCH_BYTES : PREFETCH_BYTES;
-    else if (looks_far && (streams || is_in_last_level(traits)))
+    else if (looks_far && (streams || traits_is_in_last_level(traits)))
         schedule->prefetch = PREFETCH_BYTES;
-}
-
-bool is_copy_in_last_level(const struct traits *traits)
-{
-    return is_in_last_level(traits) && traits_is_one_cheap_stage(traits) && !traits->group->reduced
-           && __builtin_popcount(traits->all) == 1 && traits->contiguous == traits->all && traits->cost <= COPY_COST;
 }
 
 /* With 32 registers there is room for four chains. Arm's small cores run in order and need them, and a Zen 5 gains up

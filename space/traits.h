@@ -7,6 +7,7 @@ enum {
     LONG_OPERATION = 8,            /* more instructions than this are a chain that the processor can't hide alone */
     CACHED_BYTES = 2 << 20,        /* more than this does not stay in the cores' own caches */
     SURELY_CACHED_BYTES = 4 << 20, /* and more than this hangs on a shared cache's other users */
+    WIDE_L3_BYTES = 24 << 20,      /* what a kernel may count on in the last level of a core with 512-bit vectors */
     BALANCING_CHUNKS = 4,          /* for each thread, so that a fast core can take work from a slow one */
     SHORT_AXIS = 32,               /* up to this long, an axis may be taken whole into the block */
     MOST_PARTS = 1024,             /* of a split reduction */
@@ -58,6 +59,12 @@ static inline bool traits_has_wide_vectors(const struct traits *traits)
     return target_vector_bits(traits->target) >= 8 * CACHE_LINE_BYTES;
 }
 
+/* Whether the tensors are too large for the cores' own caches, and sit well within a wide core's shared one. */
+static inline bool traits_is_in_last_level(const struct traits *traits)
+{
+    return traits_has_wide_vectors(traits) && traits->bytes > SURELY_CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
+}
+
 /* In elements. STRIDE_UNKNOWN if it has a named size, or if an index from data varies along the axis. */
 enum { STRIDE_UNKNOWN = 1 << 30 };
 int64_t stream_stride(const struct stream *stream, int axis);
@@ -79,9 +86,6 @@ struct candidate *list_candidates(struct arena *arena, const struct traits *trai
 
 /* heuristic.c: the default schedule, with this block. */
 void choose_default(const struct traits *traits, const struct candidate *candidate, struct group_schedule *schedule);
-
-/* Whether it is one sweep with next to no arithmetic, over tensors that sit well within a wide core's shared cache. */
-bool is_copy_in_last_level(const struct traits *traits);
 
 /* The parts to split a reduction into, for the schedule's threads and chunks. */
 int choose_parts(const struct traits *traits, const struct group_schedule *schedule);

@@ -164,17 +164,24 @@ Test(space, the_default_reads_columns_of_one_tensor_in_narrow_strips)
 Test(space, a_row_is_cut_into_equal_strips_that_fill_the_registers)
 {
     cr_expect(offers(space_on(&AVX512, "any(x, 1)", "x=64x96x768:bool"), "v0.block", "a2:768v"));
-    cr_expect(offers(space_on(&AVX512, "sum(x, 0)", "x=4096x640"), "v0.block", "a1:320v"));
-    cr_expect(offers(space_on(&AVX512, "argmin(x, 0)", "x=4096x640"), "v0.block", "a1:160v"));
+    cr_expect(offers(space_on(&AVX512, "sum(x, 0)", "x=8192x640"), "v0.block", "a1:320v"));
+    cr_expect(offers(space_on(&AVX512, "argmin(x, 0)", "x=8192x640"), "v0.block", "a1:160v"));
     cr_expect(offers(space_on(&AVX2, "sum(x, 0)", "x=4096x640"), "v0.block", "a1:96v"));
-    cr_expect_not(offers(space_on(&AVX512, "sum(exp(x), 0)", "x=4096x640"), "v0.block", "a1:320v"));
+    cr_expect_not(offers(space_on(&AVX512, "sum(exp(x), 0)", "x=8192x640"), "v0.block", "a1:320v"));
+}
+
+Test(space, the_last_level_is_read_in_the_widest_strips_only_by_whole_rows_or_pages_apart)
+{
+    cr_expect_not(offers(space_on(&AVX512, "sum(x, 0)", "x=4096x640"), "v0.block", "a1:320v"));
+    cr_expect(offers(space_on(&AVX512, "sum(x, 0)", "x=4096x320"), "v0.block", "a1:320v"));
+    cr_expect(offers(space_on(&AVX512, "sum(x, 0)", "x=2048x1024"), "v0.block", "a1:352v"));
 }
 
 Test(space, wide_strips_need_no_tiles_and_are_split_only_if_few_or_long)
 {
     const char *many = default_of(space_on(&AVX512, "argmin(x, 0)", "x=300x4096"));
     cr_expect(strstr(many, "chunks=16") && !strstr(many, "tile") && !strstr(many, "split"), "%s", many);
-    const char *deep = default_of(space_on(&AVX512, "sum(x, 0)", "x=4096x640"));
+    const char *deep = default_of(space_on(&AVX512, "sum(x, 0)", "x=8192x640"));
     cr_expect(strstr(deep, "a1:320v") && !strstr(deep, "tile") && strstr(deep, "split=16"), "%s", deep);
 }
 
