@@ -5,16 +5,10 @@
 
 #include "tuner/round.h"
 
-/* A kernel that took this many times the best in its brief timings is no rival. */
-static const double OUT_OF_REACH = 1.3;
-
 static void enter_finalists(struct round *round)
 {
-    const struct ledger *ledger = &round->tuning->ledger;
-    for (int i = 0; i < ledger->leader_count && i < round->plan.finalists; i++)
-        if (ledger->leaders[i]->probe->seconds <= OUT_OF_REACH * ledger->leaders[0]->probe->seconds)
-            round->entrants[round->count++] = ledger->leaders[i];
-    round->finalists = round->count;
+    round->count = round->finalists =
+        ledger_list_finalists(&round->tuning->ledger, round->plan.finalists, round->entrants);
     for (int i = 0; i < round->finalists; i++)
         round->showings[i].searched = round->entrants[i]->probe->seconds;
 }

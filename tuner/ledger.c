@@ -4,6 +4,12 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/integer.h"
+
+enum { SURE_LEADERS = 3 };
+
+/* A kernel that took this many times the best in its brief timings is no rival. */
+static const double OUT_OF_REACH = 1.3;
 
 /* A timeout may have been the machine's fault, or the limit's, so that kernel gets another chance. */
 bool ledger_recall(struct ledger *ledger, const struct db_trial *trial)
@@ -33,6 +39,29 @@ void ledger_discard(struct ledger *ledger, struct entry *entry)
     entry_destroy(entry);
 }
 
+/* Whether the leader is among the `count` with the least timings, and within reach of them. */
+static bool is_sure(const struct ledger *ledger, int index, int count)
+{
+    double own = ledger->leaders[index]->probe->least_timing;
+    for (int i = 0; i < ledger->leader_count; i++) {
+        double other = ledger->leaders[i]->probe->least_timing;
+        if (own > OUT_OF_REACH * other)
+            return false;
+        count -= other < own || (other == own && i < index);
+    }
+    return count > 0;
+}
+
+static void drop_last(struct ledger *ledger)
+{
+    int last = ledger->leader_count - 1;
+    while (is_sure(ledger, last, SURE_LEADERS))
+        last--;
+    ledger_discard(ledger, ledger->leaders[last]);
+    for (ledger->leader_count--; last < ledger->leader_count; last++)
+        ledger->leaders[last] = ledger->leaders[last + 1];
+}
+
 /* Any report may have changed what the search makes of the leaders' times. */
 static void rank(struct ledger *ledger)
 {
@@ -44,7 +73,7 @@ static void rank(struct ledger *ledger)
             leaders[k] = slower;
         }
     if (ledger->leader_count > SEARCH_LEADERS)
-        ledger_discard(ledger, leaders[--ledger->leader_count]);
+        drop_last(ledger);
     if (ledger->leader_count > 0)
         ledger->tally.best_seconds = leaders[0]->trial.timing.seconds;
 }
@@ -88,6 +117,19 @@ const struct entry *ledger_find_leader(const struct ledger *ledger, const struct
         if (ledger->leaders[i]->probe == probe)
             return ledger->leaders[i];
     return NULL;
+}
+
+int ledger_list_finalists(const struct ledger *ledger, int most, struct entry **finalists)
+{
+    int sure = (int)int_min(SURE_LEADERS, most / 2), count = 0, room = most;
+    for (int i = 0; i < ledger->leader_count; i++)
+        room -= is_sure(ledger, i, sure);
+    for (int i = 0; i < ledger->leader_count; i++) {
+        bool is_near = ledger->leaders[i]->probe->seconds <= OUT_OF_REACH * ledger->leaders[0]->probe->seconds;
+        if (is_sure(ledger, i, sure) || (is_near && room-- > 0))
+            finalists[count++] = ledger->leaders[i];
+    }
+    return count;
 }
 
 /* The least, since any one trial may have waited for cores, and a worker's first also maps the tensors. */

@@ -50,6 +50,10 @@ void ledger_discard(struct ledger *ledger, struct entry *entry);
 /* The leader that has this probe, or NULL. */
 const struct entry *ledger_find_leader(const struct ledger *ledger, const struct probe *probe);
 
+/* Lists at most so many leaders for a final round, and returns how many. Those with the least timings, as measured, are
+ * among them: a slow spell's correction can flatter any number of others, if the spell hardly slows them. */
+int ledger_list_finalists(const struct ledger *ledger, int most, struct entry **finalists);
+
 /* The seconds that another trial of a leader would take, or 0 if there is none. */
 double ledger_leader_cost(const struct ledger *ledger);
 
