@@ -1,33 +1,24 @@
 /* The default schedule. It assumes the caches of a typical server core rather than asking the machine, so that an
  * export gives the same bytes wherever it is built. */
+#include "space/heuristic.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/integer.h"
-#include "space/traits.h"
 
 enum {
-    L1_BYTES = 16 << 10, /* the share of each cache that one buffer may count on */
-    L2_BYTES = 256 << 10,
     STREAMED_BYTES = 4 << 20, /* on others, an output this large would not stay in cache for its reader anyway */
     CYCLES_FOR_THREAD = 6000, /* the least work that pays for waking one */
     CYCLES_FOR_CHUNK = 3000,  /* and for a chunk that another thread could steal, which costs about 50 */
     CYCLES_FOR_SLAB_CHUNK = 20000,
     CYCLES_FOR_PACKED_CHUNK = 100000,
-    FINEST_CHUNKS = 16, /* with so many for each thread, a core's last one keeps the others waiting for 3% of a call */
     TERMS_FOR_PART = 256, /* that make the merging of a split reduction's part negligible */
-    LEAST_PART_TERMS = 16,
     BYTES_PER_CYCLE = 16,
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
-    COLUMN_ROWS = 16,    /* the rows that a column reduction follows at once, which prefetchers can still track */
-    STRIP_VECTORS = 4,
-    STRIP_ROWS = 4,
-    WIDE_STRIP_BYTES = 512, /* in registers; halves read half as many */
-    STRIPS_FOR_THREAD = 3,
     TRANSPOSE_BYTES = 256,
     STREAMED_READ_BYTES = 1024, /* the runs that a streamed transpose's tile reads and writes */
     STREAMED_WRITE_BYTES = 512,
-    ALIGNED_RUN_BYTES = 4096,
     FEW_ROWS = 256,
     VERY_FEW_ROWS = 32,
     SHALLOW_DEPTH = 128,       /* still enough terms to pay for a pass over the partial results */
@@ -35,7 +26,7 @@ enum {
     FAR_PREFETCH_BYTES = 8192, /* and at a core with 512-bit vectors */
 };
 
-static int64_t power_below(double limit)
+int64_t power_below(double limit)
 {
     return int_max(int_power_above((int64_t)limit + 1) / 2, 1);
 }
@@ -46,8 +37,7 @@ static void limit_tile(const struct traits *traits, struct group_schedule *sched
         schedule->tile[axis] = power_below(fmax(points, schedule->block.size[axis]));
 }
 
-/* Fills tiles from the innermost of the axes outwards, up to that many points in all. */
-static void limit_tiles(const struct traits *traits, struct group_schedule *schedule, uint32_t axes, double points)
+void limit_tiles(const struct traits *traits, struct group_schedule *schedule, uint32_t axes, double points)
 {
     for (; axes; axes &= ~axis_bit(axes_last(axes))) {
         limit_tile(traits, schedule, axes_last(axes), points);
@@ -111,58 +101,12 @@ static void choose_product(const struct traits *traits, struct group_schedule *s
     }
 }
 
-/* One cheap pass over one tensor that is larger than L1. */
-static bool is_simple_pass(const struct traits *traits)
-{
-    const struct group *group = traits->group;
-    return traits_is_one_cheap_stage(traits) && traits->bytes > 2 * L1_BYTES
-           && traits->bytes < 2 * traits->points * group->element_bytes;
-}
-
-/* Whether a column reduction's block reads so many cache lines of each row that prefetchers follow it down any number
- * of rows. It then needs no tiles, whose partial results only add to the work. */
-static bool has_wide_strips(const struct traits *traits, const struct group_schedule *schedule)
-{
-    const struct block *block = &schedule->block;
-    bool by_columns = traits->group->reduced && traits->group->parallel & block->lanes && !traits->reuse;
-    return by_columns && traits_has_wide_vectors(traits) && is_simple_pass(traits)
-           && block->lanes == axis_bit(traits->main_axis)
-           && block->size[traits->main_axis] * traits->group->element_bytes >= WIDE_STRIP_BYTES
-           && 2 * block->size[traits->main_axis] * traits->bytes / traits->points >= WIDE_STRIP_BYTES;
-}
-
-/* On x86, a column reduction's tile is read up to a seventh faster in strips of four vectors, with rows unrolled, than
- * in the wider strips that the estimate of cycles prefers. */
-static void narrow_strips(const struct traits *traits, struct group_schedule *schedule)
-{
-    struct block *block = &schedule->block;
-    int columns = traits->main_axis, rows = axes_last(traits->group->reduced);
-    int strip = STRIP_VECTORS * target_vector_bits(traits->target) / 8 / traits->group->element_bytes;
-    bool is_wide_strip = block->lanes == axis_bit(columns) && block->size[columns] >= 2 * strip
-                         && !(block_axes(block) & ~block->lanes & ~axis_bit(rows));
-    bool reads_two_lines = strip * traits->bytes / traits->points >= 2 * CACHE_LINE_BYTES;
-    if (!is_wide_strip || !reads_two_lines || !schedule->tile[rows] || !is_simple_pass(traits)
-        || traits->target->arch != ARCH_X86_64)
-        return;
-    block->size[columns] = strip;
-    block->size[rows] = STRIP_ROWS;
-    schedule->accumulators = 1;
-}
-
 static void choose_tiles(const struct traits *traits, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
     double row_bytes = traits->bytes / group_points(group, group->parallel);
-    bool by_columns = group->reduced && group->parallel & axis_bit(traits->main_axis);
-    if (has_wide_strips(traits, schedule))
-        return;
-    if (by_columns) {
-        double points = (double)L1_BYTES / group->element_bytes;
-        limit_tiles(traits, schedule, group->parallel,
-                    group->stage_count > 1 ? fmin(points, fmax(L2_BYTES / row_bytes, 64)) : points);
-        if (group->axes[traits->main_axis].tuned > 2 * (int64_t)schedule->block.size[traits->main_axis])
-            limit_tiles(traits, schedule, group->reduced, COLUMN_ROWS);
-        narrow_strips(traits, schedule);
+    if (reduces_columns(traits)) {
+        choose_column_tiles(traits, schedule);
     } else if (group->stage_count > 1) {
         limit_tiles(traits, schedule, group->parallel, L1_BYTES / row_bytes);
     } else if (!group->reduced && traits_is_transpose(traits)) {
@@ -180,6 +124,22 @@ int choose_parts(const struct traits *traits, const struct group_schedule *sched
         most = fmax(most / 2, fmin(2 * most, BALANCING_CHUNKS * schedule->threads));
     int each = (int)int_min(schedule->chunks, power_below(most / schedule->threads));
     return schedule->threads * (each >= BALANCING_CHUNKS && !traits->reuse ? each : 1);
+}
+
+double parallel_blocks(const struct traits *traits, const struct group_schedule *schedule)
+{
+    return group_points(traits->group, traits->group->parallel)
+           / block_points(&schedule->block, traits->group->parallel);
+}
+
+bool split_if_few(const struct traits *traits, struct group_schedule *schedule, double shares)
+{
+    if (shares >= schedule->threads
+        || group_points(traits->group, traits->group->reduced) / LEAST_PART_TERMS < schedule->threads)
+        return false;
+    schedule->split = choose_parts(traits, schedule);
+    schedule->chunks = schedule->split / schedule->threads;
+    return true;
 }
 
 static bool has_slabs(const struct group *group)
@@ -207,32 +167,16 @@ static int choose_chunks(const struct traits *traits, double cycles, const struc
 
 static void choose_threads(const struct traits *traits, double cycles, struct group_schedule *schedule)
 {
-    const struct group *group = traits->group;
     cycles = fmax(cycles, traits->bytes / BYTES_PER_CYCLE);
     int64_t worthwhile = power_below(fmin(cycles / CYCLES_FOR_THREAD, INT32_MAX));
     schedule->threads = (int)int_min(worthwhile, traits->target->threads);
     if (schedule->threads == 1)
         return;
     schedule->chunks = choose_chunks(traits, cycles, schedule);
-    double blocks = group_points(group, group->parallel) / block_points(&schedule->block, group->parallel);
-    double rows = blocks, most_parts = group_points(group, group->reduced) / LEAST_PART_TERMS;
-    bool by_columns = group->parallel == axis_bit(traits->main_axis) && group->stage_count == 1 && !traits->reuse;
-    bool is_in_strips = has_wide_strips(traits, schedule);
-    if (by_columns && is_in_strips)
-        rows /= choose_parts(traits, schedule) > schedule->threads ? FINEST_CHUNKS : STRIPS_FOR_THREAD;
-    else if (by_columns) /* threads that share out a row read memory in short runs */
-        rows = group_points(group, group->parallel) * group->element_bytes / L1_BYTES;
-    if (rows < schedule->threads && most_parts >= schedule->threads) {
-        schedule->split = choose_parts(traits, schedule);
-        schedule->chunks = schedule->split / schedule->threads;
-    } else if (is_in_strips && blocks < schedule->threads) { /* too few rows for a part each, so threads share both */
-        schedule->split = (int)power_below(fmin(BALANCING_CHUNKS * schedule->threads / blocks, most_parts));
-        schedule->chunks = BALANCING_CHUNKS;
-    } else if (group->reduced && group->parallel & axis_bit(traits->main_axis) && !is_in_strips) {
-        double runs = group_points(group, group->parallel) * group->element_bytes / ALIGNED_RUN_BYTES;
-        schedule->chunks =
-            (int)int_min(schedule->chunks, int_max(power_below(runs / schedule->threads), BALANCING_CHUNKS));
-    }
+    if (reduces_columns(traits))
+        share_columns(traits, schedule);
+    else
+        split_if_few(traits, schedule, parallel_blocks(traits, schedule));
 }
 
 /* A block is streamed all at once, so it must fit in registers beside its shuffles. It need not read whole lines, as
@@ -295,21 +239,13 @@ static bool gains_by_aligning(const struct traits *traits, const struct group_sc
            && run_bytes >= ALIGNED_RUN_BYTES;
 }
 
-static bool tiles_reduced_axis(const struct traits *traits, const struct group_schedule *schedule)
-{
-    FOR_AXES (axis, traits->group->reduced)
-        if (schedule->tile[axis] > 0)
-            return true;
-    return false;
-}
-
 /* The hardware's prefetchers keep up with a steady sweep, and then ours only get in the way. They don't with one that
  * pauses for other stages, jumps between rows, or comes in bursts to be shuffled. */
 static bool reads_unevenly(const struct traits *traits, const struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
     bool uneven = group->stage_count > 1 || !(schedule->block.lanes & axis_bit(traits->main_axis));
-    uneven |= tiles_reduced_axis(traits, schedule) || has_wide_strips(traits, schedule);
+    uneven |= reads_in_strips(traits, schedule);
     for (const struct stream *stream = traits->streams; stream < traits->streams + traits->stream_count; stream++) {
         int rows = axes_last(traits->all & ~axis_bit(traits->main_axis));
         uneven |= !group->reduced && rows >= 0 && stream_stride(stream, rows) > group->axes[traits->main_axis].tuned;
@@ -324,8 +260,7 @@ static void choose_prefetch(const struct traits *traits, struct group_schedule *
 {
     if (traits->bytes <= CACHED_BYTES || __builtin_popcount(traits->reuse) > 1)
         return;
-    bool looks_far =
-        traits_has_wide_vectors(traits) && !tiles_reduced_axis(traits, schedule) && !has_wide_strips(traits, schedule);
+    bool looks_far = traits_has_wide_vectors(traits) && !reads_in_strips(traits, schedule);
     bool streams = schedule->store == STORE_STREAM;
     if (looks_far && (traits->longest_cost > LONG_OPERATION || (streams && traits_is_transpose(traits))))
         schedule->prefetch = FAR_PREFETCH_BYTES;
