@@ -9,6 +9,9 @@
 /* Of every CPU that kernels are built for. Where lines are longer, this still keeps a vector within one. */
 enum { CACHE_LINE_BYTES = 64 };
 
+/* The smallest, which is also the stride at which addresses meet in one set of an L1 cache. */
+enum { PAGE_BYTES = 4096 };
+
 enum target_arch { ARCH_X86_64, ARCH_AARCH64 };
 
 /* Each level of an architecture includes those below it. The runtime's tensortune_cpu_level gives the same numbers. */

@@ -13,7 +13,7 @@
 
 /* What aligned_alloc(64, ...) does in glibc: small blocks follow each other, a header apart, and a large one has its
  * own mapping. So large tensors share their offset in a page, and a kernel that suffers from that does here too. */
-enum { PAGE_BYTES = 4096, OWN_MAPPING_BYTES = 128 << 10 };
+enum { OWN_MAPPING_BYTES = 128 << 10 };
 
 /* Inputs are restored in blocks, so that appending a row to a large cache does not cost a copy of the cache. */
 enum { BLOCK_BYTES = 1024 };

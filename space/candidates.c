@@ -14,7 +14,6 @@ enum {
     POINTS_PER_INSTRUCTION = 2048, /* more for a large one, whose trials take longer anyway */
     MOST_CODE = 1024,
     MOST_CANDIDATES = 24,
-    PAGE_BYTES = 4096,
     HOPELESS = 4 /* times the best estimate */
 };
 

@@ -63,10 +63,8 @@ static double novel_choices(const struct search *search, const int *point)
     const struct standings *standings = &search->standings;
     int novel = 0;
     for (int i = 0; i < search->space->choice_count; i++) {
-        bool is_known = standings->leader_count > 0 && point[i] == standings->leaders[0]->point[i];
-        for (int start = 0; start < search->start_count; start++)
-            is_known |= point[i] == search->starts[start]->point[i];
-        novel += !is_known;
+        bool leads = standings->leader_count > 0 && point[i] == standings->leaders[0]->point[i];
+        novel += !leads && !search_some_start_has(search, i, point[i]);
     }
     return (double)novel / search->space->group_count;
 }

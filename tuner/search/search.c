@@ -134,7 +134,7 @@ void search_start_like(struct search *search, const int *point)
     probe_at(search, point)->is_like = true;
 }
 
-static bool some_start_has(const struct search *search, int choice, int value)
+bool search_some_start_has(const struct search *search, int choice, int value)
 {
     for (int i = 0; i < search->start_count; i++)
         if (search->starts[i]->point[choice] == value)
@@ -149,7 +149,7 @@ static int changes_from_starts(const struct search *search, const int *point)
     for (int i = 0; i < search->start_count; i++)
         fewest = (int)int_min(fewest, space_changes(space, search->starts[i]->point, point));
     for (int i = 0; i < space->choice_count; i++)
-        if (choice_is_block(&space->choices[i]) && !some_start_has(search, i, point[i]))
+        if (choice_is_block(&space->choices[i]) && !search_some_start_has(search, i, point[i]))
             fewest += NEW_BLOCK_CHANGES;
     return fewest;
 }

@@ -49,6 +49,7 @@ struct search *search_create_with(struct arena *arena, const struct space *space
                                   uint64_t seed);
 
 bool search_has_visited(const struct search *search, const int *point);
+bool search_some_start_has(const struct search *search, int choice, int value);
 
 static inline bool search_chance(struct search *search, double probability)
 {
