@@ -4,6 +4,7 @@ import argparse
 import inspect
 import json
 import math
+import re
 import shutil
 import sqlite3
 import statistics
@@ -105,6 +106,10 @@ def output_of(*command: str | Path) -> str:
     return done.stdout
 
 
+def folder_prefix(workload: Workload, flags: tuple[str, ...]) -> str:
+    return re.sub(r"\W+", "-", f"{workload.title()} {' '.join(flags)} ")
+
+
 @dataclass
 class Bench:
     build: Path
@@ -116,7 +121,7 @@ class Bench:
 
     def tune(self, workload: Workload, *flags: str, cache: str = "hot", after: Campaign | None = None) -> Campaign:
         """Runs a campaign on a new database, or on a copy of the one that `after` left."""
-        database = Path(tempfile.mkdtemp(dir=self.work)) / "tune.db"
+        database = Path(tempfile.mkdtemp(dir=self.work, prefix=folder_prefix(workload, flags))) / "tune.db"
         if after:
             shutil.copy(after.database, database)
         options = [*workload.flags(), f"--db={database}", f"--cache={cache}", "--json", *flags]
@@ -260,10 +265,12 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--scale", type=float, default=1, help="multiplies every budget, for a rehearsal")
     parser.add_argument("--workloads", type=int, help="takes only the first so many of each list")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps each campaign's database and library")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as work:
-        first = slice(options.workloads)
-        bench = Bench(options.build, Path(work), options.scale, list(NEAR)[first], OTHERS[first])
+    with tempfile.TemporaryDirectory() as temporary:
+        work, first = options.keep or Path(temporary), slice(options.workloads)
+        work.mkdir(parents=True, exist_ok=True)
+        bench = Bench(options.build, work.resolve(), options.scale, list(NEAR)[first], OTHERS[first])
         for name in options.parts:
             print_table(PARTS[name], bench)
 
