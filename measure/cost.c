@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "measure/workset.h"
 #include "ops/reference/reference.h"
 
 /* Caches don't evict in strict order of age, and virtual machines understate their size. With twice its caches in
@@ -148,8 +149,10 @@ int cost_capacity(const struct graph *graph, enum cache_mode cache, const struct
     if (host->target.gpu)
         return gpu_capacity(graph, host, error);
     /* At most: the usual reference and a hostile one; and tensors to check in, to compare with, and to time in. */
-    double needed = 2 * reference_bytes(graph, graph->tuned) + 3 * cost_tensor_bytes(graph)
-                    + (cache == CACHE_COLD ? (double)cost_rotation_bytes(host) : 0);
+    double needed =
+        2 * reference_bytes(graph, graph->tuned) + 3 * cost_tensor_bytes(graph)
+        + (cache == CACHE_COLD ? (double)cost_rotation_bytes(host)
+                               : fmin(WORKSET_MOST_PLACES * cost_tensor_bytes(graph), WORKSET_PLACES_BYTES));
     if (!fits(needed + 1, host->memory_bytes, false, error))
         return 0;
     return (int)fmin((double)host->memory_bytes / (needed + 1), HOST_MAX_CPUS);

@@ -21,6 +21,9 @@ struct stopwatch {
     bool threaded;         /* some contestant uses the pool */
     const int64_t *grains; /* for each contestant, a number of calls that its batches are multiples of; or NULL */
     bool adapts;           /* the machine does, as a CPU */
+    /* Moves the tensors to other memory between a race's rounds, and returns the seconds that took, or 0 if they stay.
+     * May be NULL. */
+    double (*move)(void *context);
 };
 
 /* Times contestant 0 for about a millisecond, or three calls. Returns whether it stopped sooner, being clearly slower

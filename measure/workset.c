@@ -32,9 +32,11 @@ struct block {
 struct workset {
     struct arena *arena;
     const struct graph *graph;
-    size_t *offsets; /* of each tensor within a copy */
-    void **tensors;  /* of the copy in use */
-    char *memory;
+    void *const *inputs;
+    size_t *offsets;                   /* of each tensor within a copy */
+    void **tensors;                    /* of the copy in use */
+    char *places[WORKSET_MOST_PLACES]; /* each has all the copies, or is NULL until it is first used */
+    int place;
     int64_t copy_bytes, copy_count, copy, copy_step;
 
     struct block *blocks; /* those that calls change come first */
@@ -83,7 +85,7 @@ static void use_copy(struct workset *workset, int64_t copy)
 {
     workset->copy = copy;
     for (int i = 0; i < graph_tensor_count(workset->graph); i++)
-        workset->tensors[i] = workset->memory + copy * workset->copy_bytes + workset->offsets[i];
+        workset->tensors[i] = workset->places[workset->place] + copy * workset->copy_bytes + workset->offsets[i];
 }
 
 static void use_next_copy(struct workset *workset)
@@ -92,7 +94,7 @@ static void use_next_copy(struct workset *workset)
     use_copy(workset, next < workset->copy_count ? next : next - workset->copy_count);
 }
 
-static void list_blocks(struct workset *workset, void *const *inputs)
+static void list_blocks(struct workset *workset)
 {
     const struct graph *graph = workset->graph;
     for (int i = 0; i < graph->updated_count; i++) {
@@ -101,7 +103,7 @@ static void list_blocks(struct workset *workset, void *const *inputs)
         for (int64_t at = 0; at < bytes; at += BLOCK_BYTES)
             ARENA_PUSH(workset->arena, workset->blocks, workset->block_count,
                        (struct block){workset->offsets[input] + at, int_min(BLOCK_BYTES, bytes - at),
-                                      (const char *)inputs[input] + at, graph->inputs[input].node->type});
+                                      (const char *)workset->inputs[input] + at, graph->inputs[input].node->type});
     }
 }
 
@@ -116,6 +118,27 @@ static double measure_clock_overhead(void)
     return least;
 }
 
+static size_t place_bytes(const struct workset *workset)
+{
+    return (size_t)(workset->copy_count * workset->copy_bytes);
+}
+
+/* Maps a place, fills it and goes there. False, with errno set, if memory is short. */
+static bool open_place(struct workset *workset, int place)
+{
+    char *memory =
+        mmap(NULL, place_bytes(workset), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    workset->places[workset->place = place] = memory;
+    for (int64_t copy = 0; copy < workset->copy_count; copy++) {
+        use_next_copy(workset);
+        for (int i = 0; i < workset->graph->input_count; i++)
+            memcpy(workset->tensors[i], workset->inputs[i], (size_t)bytes_of(workset->graph, i));
+    }
+    return true;
+}
+
 struct workset *workset_create(const struct graph *graph, void *const *inputs, int64_t rotation_bytes,
                                struct error *error)
 {
@@ -124,6 +147,7 @@ struct workset *workset_create(const struct graph *graph, void *const *inputs, i
     *workset = (struct workset){
         .arena = arena,
         .graph = graph,
+        .inputs = inputs,
         .offsets = ARENA_NEW(arena, size_t, graph_tensor_count(graph)),
         .tensors = ARENA_NEW(arena, void *, graph_tensor_count(graph)),
         .period = INT64_MAX,
@@ -133,19 +157,13 @@ struct workset *workset_create(const struct graph *graph, void *const *inputs, i
     lay_out(workset);
     workset->copy_count = int_max(int_ceil_div(rotation_bytes, workset->copy_bytes), 1);
     workset->copy_step = scattering_step(workset->copy_count);
-    size_t bytes = (size_t)(workset->copy_count * workset->copy_bytes);
-    workset->memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (workset->memory == MAP_FAILED) {
-        error_format(error, ERROR_FAILED, "can't map %zu bytes to time kernels in: %s", bytes, strerror(errno));
+    if (!open_place(workset, 0)) {
+        error_format(error, ERROR_FAILED, "can't map %zu bytes to time kernels in: %s", place_bytes(workset),
+                     strerror(errno));
         arena_destroy(arena);
         return NULL;
     }
-    for (int64_t copy = 0; copy < workset->copy_count; copy++) {
-        use_next_copy(workset);
-        for (int i = 0; i < graph->input_count; i++)
-            memcpy(workset->tensors[i], inputs[i], (size_t)bytes_of(graph, i));
-    }
-    list_blocks(workset, inputs);
+    list_blocks(workset);
     return workset;
 }
 
@@ -153,13 +171,14 @@ void workset_destroy(struct workset *workset)
 {
     if (!workset)
         return;
-    munmap(workset->memory, (size_t)(workset->copy_count * workset->copy_bytes));
+    for (int i = 0; i < WORKSET_MOST_PLACES && workset->places[i]; i++)
+        munmap(workset->places[i], place_bytes(workset));
     arena_destroy(workset->arena);
 }
 
 static char *block_data(const struct workset *workset, const struct block *block)
 {
-    return workset->memory + workset->copy * workset->copy_bytes + block->offset;
+    return workset->places[workset->place] + workset->copy * workset->copy_bytes + block->offset;
 }
 
 /* Goes through the copies in the order of the calls, so the next to be used has been out of use the longest. */
@@ -171,6 +190,20 @@ static void restore(struct workset *workset)
             memcpy(block_data(workset, &workset->blocks[i]), workset->blocks[i].original, workset->blocks[i].bytes);
     }
     workset->calls_left = workset->period;
+}
+
+bool workset_move(struct workset *workset)
+{
+    int64_t count = int_min(WORKSET_PLACES_BYTES / workset->copy_bytes, WORKSET_MOST_PLACES);
+    if (workset->copy_count > 1 || count < 2)
+        return false;
+    int next = (int)((workset->place + 1) % count);
+    if (workset->places[next])
+        workset->place = next;
+    else if (!open_place(workset, next))
+        return false;
+    restore(workset);
+    return true;
 }
 
 static void find_changed_blocks(struct workset *workset)

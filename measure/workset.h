@@ -17,6 +17,9 @@ struct workset;
 enum { WORKSET_LONGEST_PERIOD = 256 };
 #define WORKSET_CALIBRATION_SECONDS 0.03
 
+/* The places that a workset moves between, and the most that they take together. */
+enum { WORKSET_MOST_PLACES = 16, WORKSET_PLACES_BYTES = 64 << 20 };
+
 /* Holds as many copies as fill `rotation_bytes`, and at least one. The graph and `inputs`, the data of each input, must
  * outlive it. NULL, with `error` set, if memory is short. */
 struct workset *workset_create(const struct graph *graph, void *const *inputs, int64_t rotation_bytes,
@@ -26,6 +29,11 @@ void workset_destroy(struct workset *workset);
 /* Learns from a right kernel which parts of the inputs change, and how many calls they stay sane for. Call it before
  * workset_run. Only the first call does anything. */
 void workset_calibrate(struct workset *workset, const struct tensortune_code *code);
+
+/* Which of two kernels is faster can hang on the physical pages that their tensors were given, by a tenth either way.
+ * This gives later calls other pages. False if they stay: many copies, or large tensors, have pages enough to even that
+ * out. */
+bool workset_move(struct workset *workset);
 
 /* Makes `calls` calls through the runtime, and returns their seconds in all. Negative if one had no memory. */
 double workset_run(struct workset *workset, const struct tensortune_code *code, int64_t calls);

@@ -4,6 +4,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/integer.h"
 #include "measure/cost.h"
 #include "measure/loader.h"
@@ -136,6 +137,14 @@ static double run_contestant(void *context, int contestant, int64_t calls)
     return fabs(seconds);
 }
 
+static double move_tensors(void *context)
+{
+    struct runner *runner = context;
+    hold_nobody_responsible(runner);
+    double start = clock_seconds();
+    return workset_move(runner->workset) ? clock_seconds() - start : 0;
+}
+
 /* A request may have fewer cores than a kernel has threads. */
 static int threads_of(const struct runner *runner, int candidate)
 {
@@ -183,7 +192,8 @@ static void time_candidates(struct runner *runner, struct arena *arena, const in
 {
     const struct request *request = runner->request;
     struct reply *reply = runner->reply;
-    struct stopwatch stopwatch = {run_contestant, runner, .threaded = runner->threads > 1, .adapts = true};
+    struct stopwatch stopwatch = {run_contestant, runner, .threaded = runner->threads > 1, .adapts = true,
+                                  .move = move_tensors};
     struct timing *timings = ARENA_NEW(arena, struct timing, request->candidate_count);
     if (request->kind == REQUEST_TIME) {
         reply->trials[0].stopped_early = stopwatch_trial(&stopwatch, request->seconds, timings);

@@ -186,6 +186,48 @@ Test(workset, uses_every_cold_copy_before_any_again)
     }
 }
 
+Test(workset, moves_through_many_places_with_the_same_inputs)
+{
+    float one = 1;
+    void *inputs[] = {&one};
+    struct workset *workset = workset_create(parse("x + 1", "x=1", NULL), inputs, 0, &error);
+    body = note_address;
+    for (int i = 0; i <= WORKSET_MOST_PLACES; i++) {
+        workset_run(workset, &CODE, 1);
+        cr_assert(workset_move(workset));
+    }
+    cr_expect_eq(addresses[WORKSET_MOST_PLACES], addresses[0]);
+    for (int i = 0; i < WORKSET_MOST_PLACES; i++)
+        for (int k = 0; k < i; k++)
+            cr_expect_neq(addresses[i], addresses[k]);
+    workset_destroy(workset);
+}
+
+Test(workset, updated_inputs_do_not_drift_over_many_moves)
+{
+    float one = 1;
+    void *inputs[] = {&one};
+    struct workset *workset = workset_create(parse("x[...] = x * 0.015625", "x=1", NULL), inputs, 0, &error);
+    body = shrink_and_watch;
+    workset_calibrate(workset, &CODE);
+    for (int i = 0; i < 20 * WORKSET_MOST_PLACES; i++) {
+        workset_run(workset, &CODE, 3);
+        cr_assert(workset_move(workset));
+    }
+    cr_expect_gt(least_seen, 0x1p-60F);
+    workset_destroy(workset);
+}
+
+Test(workset, cold_copies_and_large_tensors_stay_where_they_are)
+{
+    void *inputs[] = {arena_alloc(arena, 5000000, sizeof(float))};
+    struct workset *cold = workset_create(parse("x + 1", "x=1", NULL), inputs, 1000, &error);
+    struct workset *large = workset_create(parse("x + 1", "x=5000000", NULL), inputs, 0, &error);
+    cr_expect(!workset_move(cold) && !workset_move(large));
+    workset_destroy(cold);
+    workset_destroy(large);
+}
+
 /* A machine on which contestants take known times, with noise, and which slows down as it goes. */
 struct machine {
     double seconds[3];
@@ -284,6 +326,41 @@ Test(stopwatch, a_race_with_time_enough_lets_each_kernel_settle)
     cr_expect_float_eq(timings[0].seconds, 55e-6, 1e-9);
     stopwatch_race(&stopwatch, 2, 0.03, timings);
     cr_expect_gt(timings[0].sample_count, 24, "a brief race keeps its many rounds");
+}
+
+/* Contestant 0 is the slower, but in one place of four. Both take twice as long for the first millisecond in a place.
+ */
+struct placed {
+    int place;
+    double since, now;
+};
+
+static double run_placed(void *context, int contestant, int64_t count)
+{
+    struct placed *machine = context;
+    double call = contestant ? 50e-6 : machine->place % 4 == 0 ? 45e-6 : 55e-6;
+    double seconds = (double)count * call * (machine->place > 0 && machine->since < 1e-3 ? 2 : 1);
+    machine->since += seconds;
+    machine->now += seconds;
+    return seconds;
+}
+
+static double move_placed(void *context)
+{
+    struct placed *machine = context;
+    *machine = (struct placed){.place = machine->place + 1, .now = machine->now + 3e-3};
+    return 3e-3;
+}
+
+Test(stopwatch, a_race_is_not_decided_by_one_place_in_memory)
+{
+    struct placed machine = {0};
+    struct timing timings[2];
+    stopwatch_race(&(struct stopwatch){run_placed, &machine, .move = move_placed}, 2, 0.2, timings);
+    cr_expect(timing_beats(&timings[1], &timings[0]));
+    for (int i = 0; i < timings[1].sample_count; i++)
+        cr_expect_float_eq(timings[1].samples[i], 50e-6, 1e-9, "round %d met cold caches", i);
+    cr_expect_lt(machine.now, 0.22, "moves count towards its time");
 }
 
 Test(stopwatch, a_race_of_slow_kernels_has_few_rounds_and_needs_a_clear_gain)
