@@ -6,9 +6,9 @@
 #include "measure/workset.h"
 #include "ops/reference/reference.h"
 
-/* Caches don't evict in strict order of age, and virtual machines understate their size. With twice its caches in
- * rotation, a Zen 5 ran kernels 5 to 14% faster than from memory; with six times, 2% at most. Huge caches get less,
- * since each worker has its own copies. */
+/* Caches don't evict in strict order of age, and virtual machines understate their size. With three times its caches
+ * in rotation, a Zen 5 runs kernels up to 13% faster than from memory; with six times, up to 5%. Twelve would leave 2%,
+ * but mapping them can take a second. Huge caches get less, since each worker has its own copies. */
 enum { ROTATION_CACHES = 6, FEWEST_ROTATION_CACHES = 2 };
 enum { LEAST_ROTATION_BYTES = 64 << 20, AMPLE_ROTATION_BYTES = 512 << 20 };
 

@@ -15,7 +15,7 @@ enum { PROTOCOL_VERSION = 1 };
 
 enum request_kind {
     REQUEST_CHECK, /* of one candidate; or of none, to have the reference computed */
-    REQUEST_TIME,  /* of one candidate */
+    REQUEST_TIME,  /* of one candidate; or on a CPU of none, to have the tensors for timing mapped */
     REQUEST_RACE,
     REQUEST_GPU, /* makes it the worker of `gpu`; only as the first request, and a second greeting follows its reply */
     REQUEST_KIND_COUNT

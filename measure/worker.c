@@ -233,6 +233,11 @@ bool worker_prepare(struct worker *worker, const struct workload_setup *setup, s
     return ask_about(worker, (struct request){.kind = REQUEST_CHECK}, setup->is_alone ? HOST_MAX_CPUS : 1, NULL, error);
 }
 
+bool worker_prepare_timing(struct worker *worker, struct error *error)
+{
+    return worker->board || ask_about(worker, (struct request){.kind = REQUEST_TIME}, 1, NULL, error);
+}
+
 bool worker_trial(struct worker *worker, const struct candidate *candidate, double to_beat, struct trial *trial,
                   struct error *error)
 {

@@ -80,6 +80,10 @@ int worker_capacity(const struct host *host, const struct workload_setup *setup,
 /* Makes this the workload of the calls below. The worker makes its inputs and their reference. */
 bool worker_prepare(struct worker *worker, const struct workload_setup *setup, struct error *error);
 
+/* Has a CPU's worker map the tensors that it times in, on one core. Otherwise the first trial does, which cold may take
+ * a hundred times as long as the others. */
+bool worker_prepare_timing(struct worker *worker, struct error *error);
+
 /* Checks a candidate on one core, and if it is right, times it briefly on as many as it has threads. It stops early
  * when it is clearly slower than `to_beat` seconds, which is 0 if there is no time yet. */
 bool worker_trial(struct worker *worker, const struct candidate *candidate, double to_beat, struct trial *trial,

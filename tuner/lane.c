@@ -278,9 +278,13 @@ static void prepare(struct lane *lane)
     pthread_mutex_unlock(&pipeline->mutex);
     double started = clock_seconds();
     bool ok = lab_prepare(tuning->lab, lane->station, &tuning->setup, &pipeline->is_over, &error);
+    double seconds = clock_seconds() - started;
+    /* Within a trial, this would pass for the cost of every one, and the final round would be left all the time. */
+    if (ok && !worker_prepare_timing(lane->station->worker, &error))
+        ok = lab_notice_loss(tuning->lab, lane->station, &error);
     pthread_mutex_lock(&pipeline->mutex);
     if (ok && tuning->costs.preparing == 0)
-        tuning->costs.preparing = clock_seconds() - started;
+        tuning->costs.preparing = seconds;
     if (ok || atomic_load(&pipeline->is_over))
         return;
     if (!lane->station->is_gone || --pipeline->stations == 0)

@@ -168,12 +168,7 @@ static bool ensure_workset(struct runner *runner)
         return true;
     int64_t rotation = runner->request->cache == CACHE_COLD ? cost_rotation_bytes(&stage->host) : 0;
     runner->workset = workset_create(stage->graph, checker_inputs(stage->usual), rotation, &runner->reply->error);
-    if (!runner->workset)
-        return false;
-    hold_responsible(runner, 0, runner->request->timeout + CALIBRATION_ALLOWANCE);
-    workset_calibrate(runner->workset, loader_code(runner->loaded[0]));
-    hold_nobody_responsible(runner);
-    return true;
+    return runner->workset != NULL;
 }
 
 /* Returns whether shared cores may have decided it. */
@@ -195,6 +190,9 @@ static void time_candidates(struct runner *runner, struct arena *arena, const in
     struct stopwatch stopwatch = {run_contestant, runner, .threaded = runner->threads > 1, .adapts = true,
                                   .move = move_tensors};
     struct timing *timings = ARENA_NEW(arena, struct timing, request->candidate_count);
+    hold_responsible(runner, 0, request->timeout + CALIBRATION_ALLOWANCE);
+    workset_calibrate(runner->workset, loader_code(runner->loaded[0]));
+    hold_nobody_responsible(runner);
     if (request->kind == REQUEST_TIME) {
         reply->trials[0].stopped_early = stopwatch_trial(&stopwatch, request->seconds, timings);
     } else {
@@ -235,7 +233,7 @@ static void run_pinned(struct runner *runner, struct arena *arena)
     tensortune_pin_threads(cpus, runner->threads);
     if (request->kind == REQUEST_CHECK)
         check(runner);
-    else if (ensure_workset(runner))
+    else if (ensure_workset(runner) && request->candidate_count > 0)
         time_candidates(runner, arena, cpus, cpu_count);
     /* The next request may come with other cores, while these are in use. */
     tensortune_rest();

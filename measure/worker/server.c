@@ -102,7 +102,7 @@ static enum wire_status answer(struct server *server, struct arena *arena, const
 {
     *reply = (struct reply){.culprit = -1};
     if (!ensure_workload(server, request, &reply->error) || !ensure_case(server, request, &reply->error)
-        || request->candidate_count == 0)
+        || (request->candidate_count == 0 && request->kind != REQUEST_TIME))
         return WIRE_OK;
     return minder_ask(&server->runner, &server->stage, arena, request, reply, error);
 }

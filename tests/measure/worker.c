@@ -1,5 +1,6 @@
 /* The real tune-worker, through its client, on kernels that are broken on purpose. */
 #include <criterion/criterion.h>
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/integer.h"
+#include "measure/cost.h"
 #include "measure/process.h"
 #include "measure/protocol.h"
 #include "measure/worker.h"
@@ -180,21 +182,58 @@ static void start_through_shell(const char *script)
     worker = worker_create(cores, arena_copy(arena, command, COUNT_OF(command), sizeof *command));
 }
 
-Test(worker, is_restarted_when_it_dies_and_no_kernel_is_blamed)
+/* Returns the id of the worker's process. */
+static pid_t start_and_prepare(struct workload_setup setup)
 {
     char path[] = "/tmp/tensortune-test-XXXXXX", line[32] = "";
     close(mkstemp(path));
     start_through_shell(arena_format(arena, "echo $$ >%s; exec \"$0\"", path));
-    prepare((struct workload_setup){0});
+    prepare(setup);
     FILE *file = fopen(path, "r");
     cr_assert(file && fgets(line, sizeof line, file));
     fclose(file);
+    unlink(path);
     pid_t id = (pid_t)strtol(line, NULL, 10);
     cr_assert_gt(id, 1);
+    return id;
+}
+
+Test(worker, is_restarted_when_it_dies_and_no_kernel_is_blamed)
+{
+    pid_t id = start_and_prepare((struct workload_setup){0});
     cr_expect_eq(getpgid(id), id, "Ctrl-C must not reach it");
     kill(id, SIGKILL);
     expect_timed("right");
-    unlink(path);
+}
+
+static int64_t resident_bytes_of_group(pid_t group)
+{
+    glob_t found;
+    cr_assert_eq(glob("/proc/[0-9]*/statm", 0, NULL, &found), 0);
+    int64_t pages = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char line[128];
+        pid_t id = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+        FILE *file = getpgid(id) == group ? fopen(found.gl_pathv[i], "r") : NULL;
+        if (!file)
+            continue;
+        cr_assert(fgets(line, sizeof line, file));
+        pages += strtol(line + strcspn(line, " "), NULL, 10);
+        fclose(file);
+    }
+    globfree(&found);
+    return pages * sysconf(_SC_PAGESIZE);
+}
+
+Test(worker, maps_its_cold_copies_before_the_first_trial_if_asked)
+{
+    pid_t id = start_and_prepare((struct workload_setup){.cache = CACHE_COLD});
+    int64_t copies = cost_rotation_bytes(worker_host(worker, &error)), before = resident_bytes_of_group(id);
+    cr_assert(worker_prepare_timing(worker, &error), "%s", error.message);
+    int64_t prepared = resident_bytes_of_group(id);
+    expect_timed("right");
+    cr_expect_gt(prepared - before, copies / 2);
+    cr_expect_lt(resident_bytes_of_group(id) - prepared, copies / 2);
 }
 
 Test(worker, explains_a_command_that_is_no_worker)
