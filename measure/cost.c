@@ -144,15 +144,20 @@ static int gpu_capacity(const struct graph *graph, const struct host *host, stru
     return ok ? COST_REQUESTS_A_GPU : 0;
 }
 
+/* What races need to move the tensors. */
+static double further_places_bytes(const struct graph *graph)
+{
+    double tensors = cost_tensor_bytes(graph);
+    return fmax(fmin(WORKSET_MOST_PLACES * tensors, WORKSET_PLACES_BYTES) - tensors, 0);
+}
+
 int cost_capacity(const struct graph *graph, enum cache_mode cache, const struct host *host, struct error *error)
 {
     if (host->target.gpu)
         return gpu_capacity(graph, host, error);
     /* At most: the usual reference and a hostile one; and tensors to check in, to compare with, and to time in. */
-    double needed =
-        2 * reference_bytes(graph, graph->tuned) + 3 * cost_tensor_bytes(graph)
-        + (cache == CACHE_COLD ? (double)cost_rotation_bytes(host)
-                               : fmin(WORKSET_MOST_PLACES * cost_tensor_bytes(graph), WORKSET_PLACES_BYTES));
+    double needed = 2 * reference_bytes(graph, graph->tuned) + 3 * cost_tensor_bytes(graph)
+                    + (cache == CACHE_COLD ? (double)cost_rotation_bytes(host) : further_places_bytes(graph));
     if (!fits(needed + 1, host->memory_bytes, false, error))
         return 0;
     return (int)fmin((double)host->memory_bytes / (needed + 1), HOST_MAX_CPUS);

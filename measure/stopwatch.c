@@ -31,9 +31,6 @@ enum { LEAST_ROUNDS = 2, WANTED_ROUNDS = 5, MOST_OVERRUN = 3, BATCHES_A_TURN = 9
 
 static const double SETTLING = STOPWATCH_SETTLED_TURN * 2 / 3;
 
-/* For tensors that have moved to get back into the caches. */
-static const double SETTLING_AFTER_MOVE = 2e-3;
-
 /* One contestant's turn at the stopwatch. */
 struct turn {
     const struct stopwatch *stopwatch;
@@ -127,14 +124,12 @@ void stopwatch_race(const struct stopwatch *stopwatch, int count, double seconds
     for (int round = 0; round < TIMING_MAX_SAMPLES; round++) {
         if (round >= LEAST_ROUNDS && spent >= (round < WANTED_ROUNDS ? MOST_OVERRUN * seconds : seconds))
             break;
-        double moving = round > 0 && stopwatch->move ? stopwatch->move(stopwatch->context) : 0;
-        spent += moving;
+        if (round > 0 && settles && count > 1 && stopwatch->move)
+            spent += stopwatch->move(stopwatch->context);
         /* Backwards every other round, so that none always follows the same rival, or gains from a steady drift. */
         for (int i = 0; i < count; i++) {
             int contestant = round % 2 ? count - 1 - i : i;
-            double extra = i == 0 && moving > 0 ? SETTLING_AFTER_MOVE : 0;
-            spent +=
-                take_turn(stopwatch, contestant, turn + extra, (settles ? SETTLING : 0) + extra, &timings[contestant]);
+            spent += take_turn(stopwatch, contestant, turn, settles ? SETTLING : 0, &timings[contestant]);
         }
     }
     for (int i = 0; i < count; i++)

@@ -21,8 +21,8 @@ struct stopwatch {
     bool threaded;         /* some contestant uses the pool */
     const int64_t *grains; /* for each contestant, a number of calls that its batches are multiples of; or NULL */
     bool adapts;           /* the machine does, as a CPU */
-    /* Moves the tensors to other memory between a race's rounds, and returns the seconds that took, or 0 if they stay.
-     * May be NULL. */
+    /* Moves the tensors to other memory, and returns the seconds that took; or NULL. A race between rivals calls it
+     * between rounds if they have time to settle, which also brings the tensors back into the caches. */
     double (*move)(void *context);
 };
 

@@ -142,7 +142,8 @@ static double move_tensors(void *context)
     struct runner *runner = context;
     hold_nobody_responsible(runner);
     double start = clock_seconds();
-    return workset_move(runner->workset) ? clock_seconds() - start : 0;
+    workset_move(runner->workset);
+    return clock_seconds() - start;
 }
 
 /* A request may have fewer cores than a kernel has threads. */

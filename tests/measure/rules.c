@@ -356,11 +356,21 @@ Test(stopwatch, a_race_is_not_decided_by_one_place_in_memory)
 {
     struct placed machine = {0};
     struct timing timings[2];
-    stopwatch_race(&(struct stopwatch){run_placed, &machine, .move = move_placed}, 2, 0.2, timings);
+    stopwatch_race(&(struct stopwatch){run_placed, &machine, .adapts = true, .move = move_placed}, 2, 0.3, timings);
     cr_expect(timing_beats(&timings[1], &timings[0]));
     for (int i = 0; i < timings[1].sample_count; i++)
         cr_expect_float_eq(timings[1].samples[i], 50e-6, 1e-9, "round %d met cold caches", i);
-    cr_expect_lt(machine.now, 0.22, "moves count towards its time");
+    cr_expect_lt(machine.now, 0.32, "moves count towards its time");
+}
+
+Test(stopwatch, a_brief_race_or_one_without_rivals_stays_in_its_place)
+{
+    struct placed machine = {0};
+    const struct stopwatch stopwatch = {run_placed, &machine, .adapts = true, .move = move_placed};
+    struct timing timings[2];
+    stopwatch_race(&stopwatch, 2, 0.05, timings);
+    stopwatch_race(&stopwatch, 1, 0.3, timings);
+    cr_expect_eq(machine.place, 0);
 }
 
 Test(stopwatch, a_race_of_slow_kernels_has_few_rounds_and_needs_a_clear_gain)

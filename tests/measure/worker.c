@@ -236,6 +236,19 @@ Test(worker, maps_its_cold_copies_before_the_first_trial_if_asked)
     cr_expect_lt(resident_bytes_of_group(id) - prepared, copies / 2);
 }
 
+Test(worker, races_in_more_memory_than_it_holds_trials_in)
+{
+    enum { LARGE = ELEMENTS << 11 };
+    pid_t id = start_and_prepare((struct workload_setup){.graph = faulty_graph(arena, LARGE)});
+    expect_timed("right");
+    int64_t before = resident_bytes_of_group(id);
+    struct candidate candidates[] = {faulty_candidate(arena, "right"), faulty_candidate(arena, "right")};
+    struct trial trials[COUNT_OF(candidates)];
+    bool busy;
+    cr_assert(worker_race(worker, candidates, COUNT_OF(candidates), 0.1, trials, &busy, &error), "%s", error.message);
+    cr_expect_gt(resident_bytes_of_group(id) - before, LARGE * (int64_t)sizeof(float));
+}
+
 Test(worker, explains_a_command_that_is_no_worker)
 {
     static const char *const missing[] = {BUILD_DIR "/no-such-worker", NULL};
