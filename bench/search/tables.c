@@ -211,18 +211,23 @@ static void judge_long_searches(const struct bench *bench)
     }
 }
 
-/* Trials until a finalist is near the best, alone and after the other shape; then the same until it stops. */
+/* Searches until a finalist is near the best, until they stop, and until they stop in slow spells. Each is run alone,
+ * and then after the other shape. */
+enum { UNTIL_NEAR = 0, UNTIL_STOP = 2, IN_SPELLS = 4, TRANSFERS = 6 };
+
 static void transfer_between(const struct bench *bench, const struct recording *from, const struct recording *to,
-                             struct summary summaries[4])
+                             struct summary summaries[TRANSFERS])
 {
     const struct prior *prior = fair_prior(bench, to);
     for (uint64_t seed = 0; seed < (uint64_t)bench->seeds; seed++) {
         struct replay_setup earlier = unbudgeted(from, prior);
         earlier.seed = ~seed;
         struct replay_result like = replay_run(bench->arena, &earlier);
-        for (int i = 0; i < 4; i++) {
-            struct replay_setup setup =
-                i < 2 ? (struct replay_setup){to, .strategy = earlier.strategy, .prior = prior} : unbudgeted(to, prior);
+        for (int i = 0; i < TRANSFERS; i++) {
+            struct replay_setup setup = unbudgeted(to, prior);
+            if (i < UNTIL_STOP)
+                setup = (struct replay_setup){to, .strategy = earlier.strategy, .prior = prior};
+            setup.has_spells = i >= IN_SPELLS;
             setup.seed = FIRST_SEED + seed;
             setup.like = i % 2 ? &like : NULL;
             add_result(bench, &summaries[i], replay_run(bench->arena, &setup));
@@ -230,32 +235,37 @@ static void transfer_between(const struct bench *bench, const struct recording *
     }
 }
 
-static void print_transfer(const struct summary summaries[4], int count)
+static void print_transfer(const struct summary summaries[TRANSFERS], int count)
 {
-    printf(" %.0f | %.0f | %.1fx | %.0f (%.3f) | %.0f (%.3f) | %.1fx |\n", summaries[0].trials / count,
-           summaries[1].trials / count, summaries[0].trials / summaries[1].trials, summaries[2].trials / count,
-           summaries[2].slowness / count, summaries[3].trials / count, summaries[3].slowness / count,
-           summaries[2].trials / summaries[3].trials);
+    for (int i = UNTIL_NEAR; i < TRANSFERS; i++) {
+        printf(" %.0f", summaries[i].trials / count);
+        if (i >= UNTIL_STOP)
+            printf(" (%.3f)", summaries[i].slowness / count);
+        if (i % 2)
+            printf(" | %.1fx", summaries[i - 1].trials / summaries[i].trials);
+        printf(" |");
+    }
+    printf("\n");
 }
 
 static void judge_transfer(const struct bench *bench)
 {
     printf("The default strategy, alone and after a search of a near shape. Means of %d seeds.\n\n", bench->seeds);
     printf("| Space | Trials to 5%%, alone | After its pair | Gain | Trials to stop (winner over best), alone "
-           "| After its pair | Gain |");
-    print_rule(7);
-    struct summary totals[4] = {0};
+           "| After its pair | Gain | The same in slow spells, alone | After its pair | Gain |");
+    print_rule(10);
+    struct summary totals[TRANSFERS] = {0};
     int pairs = 0;
     for (int pair = 0; pair < bench->count * bench->count; pair++) {
         const struct recording *from = &bench->recordings[pair % bench->count];
         const struct recording *to = &bench->recordings[pair / bench->count];
         if (from == to || strcmp(from->expression, to->expression) != 0)
             continue;
-        struct summary summaries[4] = {0};
+        struct summary summaries[TRANSFERS] = {0};
         transfer_between(bench, from, to, summaries);
         printf("| %s |", to->name);
         print_transfer(summaries, 1);
-        for (int i = 0; i < 4; i++)
+        for (int i = 0; i < TRANSFERS; i++)
             add_summary(&totals[i], summaries[i]);
         pairs++;
     }
