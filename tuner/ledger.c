@@ -55,7 +55,7 @@ static bool is_sure(const struct ledger *ledger, int index, int count)
 static void drop_last(struct ledger *ledger)
 {
     int last = ledger->leader_count - 1;
-    while (is_sure(ledger, last, SURE_LEADERS))
+    while (is_sure(ledger, last, SURE_LEADERS) || ledger->leaders[last]->probe->is_precedent)
         last--;
     ledger_discard(ledger, ledger->leaders[last]);
     for (ledger->leader_count--; last < ledger->leader_count; last++)
@@ -132,7 +132,7 @@ int ledger_list_finalists(const struct ledger *ledger, int most, struct entry **
     return count;
 }
 
-/* The least, since any one trial may have waited for cores, and a worker's first also maps the tensors. */
+/* The least, since any one trial may have waited for cores, or for a restarted worker to map its tensors. */
 double ledger_leader_cost(const struct ledger *ledger)
 {
     double least = 0;

@@ -30,6 +30,11 @@ static const double MOST_ROAMING = 0.2, MOST_RETURNING = 0.4, STALL_TO_ROAM = 25
 /* For a probe that returns: what each change to its start costs, and its curiosity, since the model has misled. */
 static const double HOME_COST = 0.7, HOME_CURIOSITY = 4;
 
+/* A near shape's search has explored around its winner, but the default is made for this shape. So after one, this
+ * share of the first probes return to the default. */
+static const double SHARE_AFRESH = 0.4;
+enum { PROBES_AFRESH = 64 };
+
 /* Where a probe is sought, if not around the leaders. */
 struct course {
     bool roams;
@@ -83,6 +88,8 @@ static double promise(struct search *search, struct course course, const int *po
 
 static struct course draw_course(struct search *search)
 {
+    if (search->precedent.probe && search->probes.visited.count < PROBES_AFRESH && search_chance(search, SHARE_AFRESH))
+        return (struct course){.home = search->space->default_point};
     double stalled = fmin(search->stall / STALL_TO_ROAM, 1), drawn = random_unit(&search->random);
     if (drawn < MOST_RETURNING * stalled && search->start_count > 0)
         return (struct course){.home = search->starts[random_below(&search->random, search->start_count)]->point};

@@ -41,10 +41,10 @@ struct probe *probes_find(const struct probes *probes, const int *point)
     return NULL;
 }
 
-const struct probe *probes_find_twin(const struct probes *probes, const struct probe *probe)
+struct probe *probes_find_twin(const struct probes *probes, const struct probe *probe)
 {
     for (int i = 0; i < probes->count; i++) {
-        const struct probe *other = probes->items[i];
+        struct probe *other = probes->items[i];
         if (other != probe && other->has_kernel && other->kernel == probe->kernel && !other->twin)
             return other;
     }
@@ -71,7 +71,7 @@ void probes_spare(const struct probe *probe)
 
 static bool is_needed(const struct probe *probe)
 {
-    return !probe->is_released || probe->is_start || probe->is_asked || probe->is_spared;
+    return !probe->is_released || probe->is_start || probe->is_like || probe->is_asked || probe->is_spared;
 }
 
 /* Only a needed probe's links are followed, so those of its twin and parent may be cut. */

@@ -27,7 +27,7 @@ struct probe *probes_add(struct probes *probes, struct probe draft);
 struct probe *probes_find(const struct probes *probes, const int *point);
 
 /* Another in use that has the probe's kernel and is no twin itself, or NULL. */
-const struct probe *probes_find_twin(const struct probes *probes, const struct probe *probe);
+struct probe *probes_find_twin(const struct probes *probes, const struct probe *probe);
 
 void probes_release(struct probes *probes, struct probe *probe);
 bool probes_want_sweep(const struct probes *probes);
@@ -35,5 +35,6 @@ bool probes_want_sweep(const struct probes *probes);
 /* Keeps it through the next sweep. It may be NULL. */
 void probes_spare(const struct probe *probe);
 
-/* Frees the released ones, but for starts, those asked for, those spared, and the twins and parents of all of these. */
+/* Frees the released ones, but for starts, a near shape's, those asked for, those spared, and the twins and parents of
+ * all of these. */
 void probes_sweep(struct probes *probes);

@@ -24,11 +24,9 @@ static const double USUAL_NOISE = 0.05, MOST_UNREST = 2.5;
 /* A time within this factor of the machine's limit is about there. */
 static const double ABOUT = 1.05;
 
-/* A near shape's winner holds if it is within the first factor of the best, and has failed at the second. */
-static const double LIKE_HOLDS = 1.08, LIKE_FAILS = 1.4;
-
-/* Where it holds, that shape's search has made the bolder changes already. These shares of the patience are left: for
- * trials without a gain, and for all trials, among which the single changes should have had their turn. */
+/* Where a near shape's winner holds, that shape's search has made the bolder changes already. These shares of the
+ * patience are left: for trials without a gain, and for all trials, among which the single changes should have had
+ * their turn. */
 static const double LIKE_STALL = 0.125, LIKE_TRIALS = 0.28;
 
 static const struct strategy *const strategies[] = {&strategy_bayes, &strategy_evolve, &strategy_random,
@@ -173,7 +171,12 @@ void search_identify(struct search *search, struct probe *probe, uint64_t kernel
 {
     probe->has_kernel = true;
     probe->kernel = kernel;
-    probe->twin = probes_find_twin(&search->probes, probe);
+    struct probe *twin = probes_find_twin(&search->probes, probe);
+    probe->twin = twin;
+    if (twin && probe->is_like) {
+        twin->is_like = true;
+        precedent_consider(&search->precedent, twin);
+    }
 }
 
 static void observe(struct search *search, const struct probe *probe)
@@ -241,7 +244,8 @@ struct probe *search_next(struct search *search)
 
 struct probe *search_next_retiming(struct search *search)
 {
-    return standings_next_retiming(&search->standings);
+    struct probe *duellist = precedent_next_retiming(&search->precedent, &search->standings);
+    return duellist ? duellist : standings_next_retiming(&search->standings);
 }
 
 static void note_gain(struct search *search)
@@ -251,12 +255,14 @@ static void note_gain(struct search *search)
         return;
     search->record = best;
     search->stall = 0;
+    precedent_forget_duels(&search->precedent);
 }
 
 void search_report(struct search *search, struct probe *probe, double seconds)
 {
     bool is_new = probe->timings == 0 && !probe->is_recalled;
     standings_enter(&search->standings, probe, seconds);
+    precedent_enter(&search->precedent, probe, seconds);
     if (is_new) {
         search->repeats = 0;
         search->stall++;
@@ -290,25 +296,6 @@ int search_stall(const struct search *search)
     return search->strategy->propose ? search->stall : 0;
 }
 
-/* The least time of a near shape's winner and runners-up, or INFINITY. */
-static double like_seconds(const struct search *search)
-{
-    double least = INFINITY;
-    for (int i = 0; i < search->start_count; i++)
-        if (search->starts[i]->is_like && probe_seconds(search->starts[i]) > 0)
-            least = fmin(least, probe_seconds(search->starts[i]));
-    return least;
-}
-
-/* From 0 where a near shape's winner holds, to 1 where it has failed or there is none. */
-static double like_doubt(const struct search *search)
-{
-    if (search->standings.leader_count == 0)
-        return 1;
-    double lag = like_seconds(search) / search->standings.leaders[0]->seconds;
-    return fmin(fmax((lag - LIKE_HOLDS) / (LIKE_FAILS - LIKE_HOLDS), 0), 1);
-}
-
 static bool is_about_limit(const struct search *search)
 {
     return search->record && search_time_to_beat(search) <= ABOUT * search->limit;
@@ -323,7 +310,8 @@ bool search_converged(const struct search *search)
     double patience = (double)int_min(int_max(4 * neighbours, LEAST_PATIENCE), MOST_PATIENCE);
     bool has_looked = fmax(search->standings.trials, search->stall) >= LIKE_TRIALS * patience || is_about_limit(search);
     double least = LIKE_STALL * patience, most = search_unrest(search) * patience;
-    return has_looked && search_stall(search) >= least + (most - least) * like_doubt(search);
+    double doubt = precedent_doubt(&search->precedent, &search->standings);
+    return has_looked && search_stall(search) >= least + (most - least) * doubt;
 }
 
 void search_set_limit(struct search *search, double seconds)

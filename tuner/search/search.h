@@ -14,6 +14,7 @@
 struct probe {
     int *point;
     bool is_start;
+    bool is_precedent; /* the fastest of a near shape's schedules, so far */
 
     /* 0 until it is reported. It is corrected for the machine's drift, and changes when the probe is timed again. */
     double seconds;
@@ -33,7 +34,7 @@ struct probe {
     int lineage;                /* the strategy's mark */
 };
 
-/* The search asks for no probe to be timed again but the fastest so many. */
+/* The search asks for no probe to be timed again but the fastest so many, and the one that is_precedent. */
 enum { SEARCH_LEADERS = 24 };
 
 int strategy_count(void);
@@ -63,8 +64,8 @@ void search_recall(struct search *search, const int *point, uint64_t kernel, dou
 /* NULL once the space has no more to give. */
 struct probe *search_next(struct search *search);
 
-/* One of the leaders, to be timed and reported once more, or NULL. That tells luck and drift from gains. A caller that
- * no longer has its kernel may ignore it. */
+/* A probe to be timed and reported once more, or NULL. That tells luck and drift from gains. A caller that no longer
+ * has its kernel may ignore it. */
 struct probe *search_next_retiming(struct search *search);
 
 /* Gives the hash of a probe's kernel, so that one with the kernel of another can share its time. */

@@ -1,6 +1,7 @@
 /* What a strategy implements. Each is one file, and one row of the table in search.c. */
 #pragma once
 
+#include "tuner/search/precedent.h"
 #include "tuner/search/prior.h"
 #include "tuner/search/probes.h"
 #include "tuner/search/standings.h"
@@ -13,6 +14,7 @@ struct search {
     void *state;               /* the strategy's, zeroed at first */
     struct random random;
     struct standings standings;
+    struct precedent precedent;
     int repeats; /* kernels in a row that had been seen before */
     int stall;
 

@@ -1,0 +1,38 @@
+/* Whether what was fastest on a near shape still holds, which decides how long a search goes on.
+ *
+ * The fastest of that shape's schedules was timed at the start, and the best perhaps much later. If the machine has
+ * sped up since, it seems to have been left behind. So while it does, the two fight duels: each is timed once, one
+ * straight after the other. */
+#pragma once
+
+#include "tuner/search/standings.h"
+
+enum { PRECEDENT_DUELS = 5 };
+
+struct precedent {
+    struct probe *probe; /* the fastest that is_like, or NULL */
+
+    /* The duel under way: the best and that probe, how many of them have been given out, and their timings. */
+    struct probe *duellists[2];
+    int given;
+    double timings[2];
+
+    int duelled_at;               /* the trials before the last duel */
+    double lags[PRECEDENT_DUELS]; /* its timing over the best's, in each duel since the best last gained */
+    int lag_count;
+};
+
+/* Takes note of a probe's timing, once the standings have. */
+void precedent_enter(struct precedent *precedent, struct probe *probe, double seconds);
+
+/* The same for a probe that is_like, and may have its time already. */
+void precedent_consider(struct precedent *precedent, struct probe *probe);
+
+/* Says that the best has gained, so that the duels so far were against a slower kernel. */
+void precedent_forget_duels(struct precedent *precedent);
+
+/* A duellist to be timed, or NULL. */
+struct probe *precedent_next_retiming(struct precedent *precedent, const struct standings *standings);
+
+/* From 0 where it holds, to 1 where it has failed or there is none. */
+double precedent_doubt(const struct precedent *precedent, const struct standings *standings);
