@@ -148,7 +148,7 @@ static int gpu_capacity(const struct graph *graph, const struct host *host, stru
 static double further_places_bytes(const struct graph *graph)
 {
     double tensors = cost_tensor_bytes(graph);
-    return fmax(fmin(WORKSET_MOST_PLACES * tensors, WORKSET_PLACES_BYTES) - tensors, 0);
+    return (workset_place_count(tensors) - 1) * tensors;
 }
 
 int cost_capacity(const struct graph *graph, enum cache_mode cache, const struct host *host, struct error *error)

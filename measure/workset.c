@@ -192,18 +192,19 @@ static void restore(struct workset *workset)
     workset->calls_left = workset->period;
 }
 
-bool workset_move(struct workset *workset)
+int workset_place_count(double copy_bytes)
 {
-    int64_t count = int_min(WORKSET_PLACES_BYTES / workset->copy_bytes, WORKSET_MOST_PLACES);
-    if (workset->copy_count > 1 || count < 2)
-        return false;
-    int next = (int)((workset->place + 1) % count);
-    if (workset->places[next])
-        workset->place = next;
-    else if (!open_place(workset, next))
-        return false;
+    return (int)fmax(fmin(WORKSET_PLACES_BYTES / fmax(copy_bytes, 1), WORKSET_MOST_PLACES), 1);
+}
+
+void workset_move(struct workset *workset)
+{
+    int count = workset->copy_count > 1 ? 1 : workset_place_count((double)workset->copy_bytes);
+    int next = (workset->place + 1) % count;
+    if (next == workset->place || (!workset->places[next] && !open_place(workset, next)))
+        return;
+    workset->place = next;
     restore(workset);
-    return true;
 }
 
 static void find_changed_blocks(struct workset *workset)

@@ -31,9 +31,11 @@ void workset_destroy(struct workset *workset);
 void workset_calibrate(struct workset *workset, const struct tensortune_code *code);
 
 /* Which of two kernels is faster can hang on the physical pages that their tensors were given, by a tenth either way.
- * This gives later calls other pages. False if they stay: many copies, or large tensors, have pages enough to even that
- * out. */
-bool workset_move(struct workset *workset);
+ * This gives later calls other pages. Many copies, or large tensors, have pages enough to even that out, and stay. */
+void workset_move(struct workset *workset);
+
+/* How many places one copy of so many bytes moves between. 1 if it stays. */
+int workset_place_count(double copy_bytes);
 
 /* Makes `calls` calls through the runtime, and returns their seconds in all. Negative if one had no memory. */
 double workset_run(struct workset *workset, const struct tensortune_code *code, int64_t calls);

@@ -194,7 +194,7 @@ Test(workset, moves_through_many_places_with_the_same_inputs)
     body = note_address;
     for (int i = 0; i <= WORKSET_MOST_PLACES; i++) {
         workset_run(workset, &CODE, 1);
-        cr_assert(workset_move(workset));
+        workset_move(workset);
     }
     cr_expect_eq(addresses[WORKSET_MOST_PLACES], addresses[0]);
     for (int i = 0; i < WORKSET_MOST_PLACES; i++)
@@ -212,20 +212,34 @@ Test(workset, updated_inputs_do_not_drift_over_many_moves)
     workset_calibrate(workset, &CODE);
     for (int i = 0; i < 20 * WORKSET_MOST_PLACES; i++) {
         workset_run(workset, &CODE, 3);
-        cr_assert(workset_move(workset));
+        workset_move(workset);
     }
     cr_expect_gt(least_seen, 0x1p-60F);
     workset_destroy(workset);
 }
 
-Test(workset, cold_copies_and_large_tensors_stay_where_they_are)
+static void note_any_address(void *const *tensors)
+{
+    addresses[calls] = tensors[0];
+}
+
+/* Whether calls meet the same two addresses after a move as before. */
+static bool stays(const char *shape, int64_t rotation_bytes)
 {
     void *inputs[] = {arena_alloc(arena, 5000000, sizeof(float))};
-    struct workset *cold = workset_create(parse("x + 1", "x=1", NULL), inputs, 1000, &error);
-    struct workset *large = workset_create(parse("x + 1", "x=5000000", NULL), inputs, 0, &error);
-    cr_expect(!workset_move(cold) && !workset_move(large));
-    workset_destroy(cold);
-    workset_destroy(large);
+    struct workset *workset = workset_create(parse("x + 1", shape, NULL), inputs, rotation_bytes, &error);
+    body = note_any_address;
+    calls = 0;
+    workset_run(workset, &CODE, 2);
+    workset_move(workset);
+    workset_run(workset, &CODE, 2);
+    workset_destroy(workset);
+    return addresses[2] == addresses[0] && addresses[3] == addresses[1];
+}
+
+Test(workset, cold_copies_and_large_tensors_stay_where_they_are)
+{
+    cr_expect(stays("x=1", 512) && stays("x=5000000", 0) && !stays("x=1", 0));
 }
 
 /* A machine on which contestants take known times, with noise, and which slows down as it goes. */
