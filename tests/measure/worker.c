@@ -1,6 +1,5 @@
 /* The real tune-worker, through its client, on kernels that are broken on purpose. */
 #include <criterion/criterion.h>
-#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,6 +16,7 @@
 #include "ops/workload.h"
 #include "tests/support/faulty/faulty.h"
 #include "tests/support/fixture/fixture.h"
+#include "tests/support/shell/kill.h"
 
 #define WORKER BUILD_DIR "/tune-worker"
 
@@ -206,47 +206,28 @@ Test(worker, is_restarted_when_it_dies_and_no_kernel_is_blamed)
     expect_timed("right");
 }
 
-static int64_t resident_bytes_of_group(pid_t group)
-{
-    glob_t found;
-    cr_assert_eq(glob("/proc/[0-9]*/statm", 0, NULL, &found), 0);
-    int64_t pages = 0;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        char line[128];
-        pid_t id = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-        FILE *file = getpgid(id) == group ? fopen(found.gl_pathv[i], "r") : NULL;
-        if (!file)
-            continue;
-        cr_assert(fgets(line, sizeof line, file));
-        pages += strtol(line + strcspn(line, " "), NULL, 10);
-        fclose(file);
-    }
-    globfree(&found);
-    return pages * sysconf(_SC_PAGESIZE);
-}
-
 Test(worker, maps_its_cold_copies_before_the_first_trial_if_asked)
 {
-    pid_t id = start_and_prepare((struct workload_setup){.cache = CACHE_COLD});
-    int64_t copies = cost_rotation_bytes(worker_host(worker, &error)), before = resident_bytes_of_group(id);
+    prepare((struct workload_setup){.cache = CACHE_COLD});
+    int64_t copies = cost_rotation_bytes(worker_host(worker, &error)), before = descendants_resident_bytes();
     cr_assert(worker_prepare_timing(worker, &error), "%s", error.message);
-    int64_t prepared = resident_bytes_of_group(id);
+    int64_t prepared = descendants_resident_bytes();
     expect_timed("right");
     cr_expect_gt(prepared - before, copies / 2);
-    cr_expect_lt(resident_bytes_of_group(id) - prepared, copies / 2);
+    cr_expect_lt(descendants_resident_bytes() - prepared, copies / 2);
 }
 
 Test(worker, races_in_more_memory_than_it_holds_trials_in)
 {
     enum { LARGE = ELEMENTS << 11 };
-    pid_t id = start_and_prepare((struct workload_setup){.graph = faulty_graph(arena, LARGE)});
+    prepare((struct workload_setup){.graph = faulty_graph(arena, LARGE)});
     expect_timed("right");
-    int64_t before = resident_bytes_of_group(id);
+    int64_t before = descendants_resident_bytes();
     struct candidate candidates[] = {faulty_candidate(arena, "right"), faulty_candidate(arena, "right")};
     struct trial trials[COUNT_OF(candidates)];
     bool busy;
     cr_assert(worker_race(worker, candidates, COUNT_OF(candidates), 0.1, trials, &busy, &error), "%s", error.message);
-    cr_expect_gt(resident_bytes_of_group(id) - before, LARGE * (int64_t)sizeof(float));
+    cr_expect_gt(descendants_resident_bytes() - before, LARGE * (int64_t)sizeof(float));
 }
 
 Test(worker, explains_a_command_that_is_no_worker)

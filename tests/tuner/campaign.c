@@ -8,9 +8,10 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "measure/cost.h"
 #include "tests/support/fixture/fixture.h"
 #include "tests/support/gpu/gpu.h"
-#include "tests/support/shell/shell.h"
+#include "tests/support/shell/kill.h"
 
 static struct db *db;
 static struct problem problem;
@@ -26,11 +27,16 @@ static const char *for_default = "right", *usual = "right";
 static const char *const *faults;
 static pthread_mutex_t faults_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+/* What the workers had in use when a cold workload's first kernel was built. */
+static int64_t bytes_at_first_build;
+
 static bool build_faulty(struct compiler *compiler, struct arena *into, const struct kernel *kernel,
                          struct candidate *candidate, struct error *failure)
 {
     (void)compiler;
     pthread_mutex_lock(&faults_mutex);
+    if (settings.cold && bytes_at_first_build == 0)
+        bytes_at_first_build = descendants_resident_bytes();
     const char *name = kernel->hash == default_hash ? for_default : faults && *faults ? *faults++ : usual;
     pthread_mutex_unlock(&faults_mutex);
     if (strcmp(name, "unbuilt") == 0)
@@ -143,6 +149,15 @@ static const struct db_winner *stored_winner(void)
     const struct db_winner *winner = NULL;
     cr_assert(db_find_winner(db, arena, &problem.key, &winner, &error));
     return winner;
+}
+
+Test(campaign, has_its_cold_copies_mapped_before_it_builds_a_kernel)
+{
+    struct host host;
+    host_describe(&host);
+    settings.cold = true;
+    cr_assert(tune(1), "%s", error.message);
+    cr_expect_gt(bytes_at_first_build, cost_rotation_bytes(&host));
 }
 
 Test(campaign, broken_kernels_are_recorded_and_reported_but_never_win)

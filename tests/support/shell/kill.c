@@ -245,3 +245,19 @@ struct aftermath kill_run(struct blow blow, const char *format, ...)
     va_end(arguments);
     return victim_finish(start(blow, line));
 }
+
+int64_t descendants_resident_bytes(void)
+{
+    pid_t ids[MOST_DESCENDANTS];
+    int64_t pages = 0;
+    for (int i = 0, count = list_descendants(getpid(), ids, MOST_DESCENDANTS); i < count; i++) {
+        char path[64], line[128];
+        snprintf(path, sizeof path, "/proc/%d/statm", (int)ids[i]);
+        FILE *file = fopen(path, "r");
+        if (file && fgets(line, sizeof line, file))
+            pages += strtol(line + strcspn(line, " "), NULL, 10);
+        if (file)
+            fclose(file);
+    }
+    return pages * sysconf(_SC_PAGESIZE);
+}

@@ -61,3 +61,6 @@ struct aftermath victim_finish(struct victim *victim);
 
 /* The living descendants of a process, parents first. Returns their number. */
 int list_descendants(pid_t ancestor, pid_t *ids, int most);
+
+/* The memory that the test's own descendants have in use. */
+int64_t descendants_resident_bytes(void);
