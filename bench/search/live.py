@@ -19,7 +19,8 @@ from pathlib import Path
 ELEMENT_BYTES = {"bool": 1, "float16": 2, "float32": 4}
 SEEDS = range(1, 6)
 RATE_SEEDS = range(1, 4)
-STORED_SEEDS = range(1, 10)
+STORED_SEEDS = range(1, 20)
+CACHES = ("hot", "cold")
 
 # One race sees one placement of the tensors in memory, and one state of a shared host.
 SITTINGS = 5
@@ -224,27 +225,36 @@ def rate(bench: Bench) -> Table:
         yield [workload.name, span(whole, 0), span(one, 0), span(two, 0), span(gains, 2)]
 
 
+def compare_stored(bench: Bench, workload: Workload, cache: str, seed: int) -> tuple[Campaign, list[float]]:
+    """A campaign, and the three ratios of `stored`."""
+    campaign = bench.tune(workload, bench.time(2), f"--seed={seed}", cache=cache)
+    library = bench.export(campaign)
+    [first] = bench.call(campaign, [library])
+    rechecked = bench.tune(workload, "--recheck", cache=cache, after=campaign)
+    [second] = bench.call(campaign, [library])
+    return campaign, [campaign.time_us / first, rechecked.time_us / second, second / first]
+
+
+def agreement(ratios: tuple[float, ...]) -> str:
+    return f"{statistics.median(ratios):.2f}, {statistics.mean(abs(ratio - 1) <= 0.1 for ratio in ratios):.0%}"
+
+
 def stored(bench: Bench) -> Table:
     """The stored time over what a separate program measures through the exported library: after the campaign and its
     export, and straight after a `--recheck`, which leaves the machine less time to drift. The last column is that
-    drift: the program's second run over its first. Medians and ranges of nine campaigns."""
+    drift: the program's second run over its first. Medians and ranges of 19 campaigns, between which the other rows
+    have theirs. The last two rows have the median of all, and the share of single ratios that are within 10%."""
     yield ["Workload", "Cache", "Stored (µs)", "Flagged busy", "After the export", "After a recheck", "Drift"]
-    for workload in bench.workloads:
-        for cache in ("hot", "cold"):
-            campaigns, later, sooner, drifts = [], [], [], []
-            for seed in STORED_SEEDS:
-                campaign = bench.tune(workload, bench.time(2), f"--seed={seed}", cache=cache)
-                library = bench.export(campaign)
-                [first] = bench.call(campaign, [library])
-                rechecked = bench.tune(workload, "--recheck", cache=cache, after=campaign)
-                [second] = bench.call(campaign, [library])
-                campaigns.append(campaign)
-                later.append(campaign.time_us / first)
-                sooner.append(rechecked.time_us / second)
-                drifts.append(second / first)
-            time = statistics.median(campaign.time_us for campaign in campaigns)
-            flagged = sum(campaign.busy for campaign in campaigns)
-            yield [workload.title(), cache, f"{time:.1f}", str(flagged), *(span(x, 2) for x in (later, sooner, drifts))]
+    rows = [(workload, cache) for workload in bench.workloads for cache in CACHES]
+    laps = [[compare_stored(bench, *row, seed) for row in rows] for seed in STORED_SEEDS]
+    for (workload, cache), runs in zip(rows, zip(*laps, strict=True), strict=True):
+        campaigns, ratios = zip(*runs, strict=True)
+        time = statistics.median(campaign.time_us for campaign in campaigns)
+        spans = [span(list(column), 2) for column in zip(*ratios, strict=True)]
+        yield [workload.title(), cache, f"{time:.1f}", str(sum(campaign.busy for campaign in campaigns)), *spans]
+    for cache in CACHES:
+        every = [ratios for lap in laps for campaign, ratios in lap if campaign.cache == cache]
+        yield ["All", cache, "", "", *map(agreement, zip(*every, strict=True))]
 
 
 PARTS: dict[str, Callable[[Bench], Table]] = {part.__name__: part for part in (converge, near, rate, stored)}
