@@ -12,10 +12,10 @@ static bool stopped_by(const struct db_summary *search, enum ending ending)
     return search->stopped && strcmp(search->stopped, ending_name(ending)) == 0;
 }
 
-/* Running out of kernels under --fix says nothing of those that it ruled out. */
-static bool has_no_kernels_left(const struct db_summary *last, const char *fixes)
+/* A search under --fix says nothing of the kernels that it ruled out, which may include the default. */
+static bool covers(const struct db_summary *search, const char *fixes)
 {
-    return stopped_by(last, ENDING_EXHAUSTED) && (!last->fixes || (fixes && strcmp(fixes, last->fixes) == 0));
+    return !search->fixes || (fixes && strcmp(fixes, search->fixes) == 0);
 }
 
 /* A search ends a little before its time is up, or a little after, so what counts is the time that it was given. */
@@ -42,11 +42,11 @@ bool history_read(struct db *db, struct arena *arena, const struct db_key *key, 
         history->trials += search->trial_count;
         last = search;
     }
-    if (!last || !last->finished || !winner || winner->provisional)
+    if (!last || !last->finished || !covers(last, settings_fixes_text(arena, settings)) || !winner
+        || winner->provisional)
         return true;
     history->has_ended = true;
-    history->is_spent =
-        is_spent(history, last, settings) || has_no_kernels_left(last, settings_fixes_text(arena, settings));
+    history->is_spent = is_spent(history, last, settings) || stopped_by(last, ENDING_EXHAUSTED);
     history->is_finished = history->is_spent || (settings->seconds < 0 && settings->trials < 0);
     return true;
 }

@@ -7,7 +7,7 @@
 struct history {
     double seconds;
     int64_t trials;
-    bool has_ended;   /* its last search did, and it has a crowned winner */
+    bool has_ended;   /* its last search did, under no other --fix, and it has a crowned winner */
     bool is_spent;    /* and the workload's own budget leaves nothing more to do */
     bool is_finished; /* or it has no budget of its own */
 };

@@ -67,6 +67,13 @@ Test(campaigns, resuming_skips_an_exhausted_space_only_under_the_same_fixes)
     cr_expect(has(out, 2, "{\"stopped\": \"exhausted\"}"), "%s", out);
 }
 
+Test(campaigns, resuming_does_not_skip_what_was_searched_only_under_a_fix)
+{
+    const char *out = shell_ok("for fix in --fix=width=128 '' ''; do"
+                               " tune --op abs --shape 3333 $fix --trials 2 --resume --json; done");
+    cr_expect(has(out, 1, "{\"stopped\": \"trials\"}") && has(out, 2, "{\"stopped\": \"skipped\"}"), "%s", out);
+}
+
 Test(campaigns, a_later_workloads_unknown_choice_is_refused_before_any_is_tuned)
 {
     shell_write("c.yaml", "- {op: abs, shapes: [33]}\n- op: abs\n  shapes: [34]\n  fix: colour=red\n");
