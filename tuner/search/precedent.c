@@ -24,21 +24,31 @@ void precedent_forget_duels(struct precedent *precedent)
     precedent->lag_count = 0;
 }
 
-void precedent_consider(struct precedent *precedent, struct probe *probe)
+static bool is_at_hand(const struct probe *probe)
 {
-    if (probe->timings == 0 || (precedent->probe && probe->seconds >= precedent->probe->seconds))
+    return probe && probe->timings > 0 && !probe->is_released;
+}
+
+void precedent_choose(struct precedent *precedent, struct probe *const *starts, int count)
+{
+    struct probe *fastest = NULL;
+    for (int i = 0; i < count; i++) {
+        struct probe *probe = starts[i]->timings > 0 ? starts[i] : starts[i]->twin;
+        if (starts[i]->is_like && is_at_hand(probe) && (!fastest || probe->seconds < fastest->seconds))
+            fastest = probe;
+    }
+    if (fastest == precedent->probe)
         return;
     if (precedent->probe)
         precedent->probe->is_precedent = false;
-    precedent->probe = probe;
-    probe->is_precedent = true;
+    if (fastest)
+        fastest->is_precedent = true;
+    precedent->probe = fastest;
     precedent_forget_duels(precedent);
 }
 
-void precedent_enter(struct precedent *precedent, struct probe *probe, double seconds)
+void precedent_enter(struct precedent *precedent, const struct probe *probe, double seconds)
 {
-    if (probe->is_like)
-        precedent_consider(precedent, probe);
     if (!precedent->duellists[0])
         return;
     for (int i = 0; i < precedent->given; i++)
@@ -66,12 +76,13 @@ static double lag(const struct precedent *precedent, const struct standings *sta
 
 static void begin_duel(struct precedent *precedent, const struct standings *standings)
 {
-    struct probe *best = standings_best_at_hand(standings);
     double behind = lag(precedent, standings);
-    if (!best || !isfinite(behind) || behind <= HOLDS || precedent->lag_count == PRECEDENT_DUELS
+    if (!isfinite(behind) || behind <= HOLDS || precedent->lag_count == PRECEDENT_DUELS
         || standings->trials - precedent->duelled_at < DUEL_INTERVAL)
         return;
-    if (best == precedent->probe || best->is_asked || precedent->probe->is_asked)
+    /* A best that is only recalled must wait for its turn, since a duel with any other would prove nothing. */
+    struct probe *best = standings->leaders[0];
+    if (!is_at_hand(best) || best->is_asked || precedent->probe->is_asked)
         return;
     precedent->duellists[0] = best;
     precedent->duellists[1] = precedent->probe;

@@ -10,7 +10,7 @@
 enum { PRECEDENT_DUELS = 5 };
 
 struct precedent {
-    struct probe *probe; /* the fastest that is_like, or NULL */
+    struct probe *probe; /* or NULL */
 
     /* The duel under way: the best and that probe, how many of them have been given out, and their timings. */
     struct probe *duellists[2];
@@ -22,11 +22,11 @@ struct precedent {
     int lag_count;
 };
 
-/* Takes note of a probe's timing, once the standings have. */
-void precedent_enter(struct precedent *precedent, struct probe *probe, double seconds);
+/* Takes the fastest of the starts that are a near shape's, or of their twins, whose kernel the caller still has. */
+void precedent_choose(struct precedent *precedent, struct probe *const *starts, int count);
 
-/* The same for a probe that is_like, and may have its time already. */
-void precedent_consider(struct precedent *precedent, struct probe *probe);
+/* Takes note of a probe's timing, in case it is a duellist. */
+void precedent_enter(struct precedent *precedent, const struct probe *probe, double seconds);
 
 /* Says that the best has gained, so that the duels so far were against a slower kernel. */
 void precedent_forget_duels(struct precedent *precedent);

@@ -71,7 +71,7 @@ void probes_spare(const struct probe *probe)
 
 static bool is_needed(const struct probe *probe)
 {
-    return !probe->is_released || probe->is_start || probe->is_like || probe->is_asked || probe->is_spared;
+    return !probe->is_released || probe->is_start || probe->is_asked || probe->is_spared;
 }
 
 /* Only a needed probe's links are followed, so those of its twin and parent may be cut. */
@@ -80,7 +80,7 @@ static void spare_links(struct probes *probes)
     for (int i = 0; i < probes->count; i++) {
         struct probe *probe = probes->items[i];
         if (!is_needed(probe))
-            probe->twin = probe->parent = NULL;
+            probe->parent = probe->twin = NULL;
     }
     for (int i = 0; i < probes->count; i++) {
         probes_spare(probes->items[i]->twin);

@@ -35,6 +35,5 @@ bool probes_want_sweep(const struct probes *probes);
 /* Keeps it through the next sweep. It may be NULL. */
 void probes_spare(const struct probe *probe);
 
-/* Frees the released ones, but for starts, a near shape's, those asked for, those spared, and the twins and parents of
- * all of these. */
+/* Frees the released ones, but for starts, those asked for, those spared, and the twins and parents of all of these. */
 void probes_sweep(struct probes *probes);

@@ -105,9 +105,15 @@ static struct probe *probe_at(struct search *search, const int *point)
     return probe ? probe : add_probe(search, (struct probe){.point = search->draft});
 }
 
+static void choose_precedent(struct search *search)
+{
+    precedent_choose(&search->precedent, search->starts, search->start_count);
+}
+
 void search_release(struct search *search, struct probe *probe)
 {
     probes_release(&search->probes, probe);
+    choose_precedent(search);
     if (!probes_want_sweep(&search->probes))
         return;
     for (int i = 0; i < search->standings.leader_count; i++)
@@ -171,12 +177,8 @@ void search_identify(struct search *search, struct probe *probe, uint64_t kernel
 {
     probe->has_kernel = true;
     probe->kernel = kernel;
-    struct probe *twin = probes_find_twin(&search->probes, probe);
-    probe->twin = twin;
-    if (twin && probe->is_like) {
-        twin->is_like = true;
-        precedent_consider(&search->precedent, twin);
-    }
+    probe->twin = probes_find_twin(&search->probes, probe);
+    choose_precedent(search);
 }
 
 static void observe(struct search *search, const struct probe *probe)
@@ -263,6 +265,7 @@ void search_report(struct search *search, struct probe *probe, double seconds)
     bool is_new = probe->timings == 0 && !probe->is_recalled;
     standings_enter(&search->standings, probe, seconds);
     precedent_enter(&search->precedent, probe, seconds);
+    choose_precedent(search);
     if (is_new) {
         search->repeats = 0;
         search->stall++;

@@ -29,7 +29,7 @@ struct probe {
     bool is_recalled, is_like; /* see search_recall and search_start_like */
     bool has_kernel, is_released, is_spared;
     uint64_t kernel;
-    const struct probe *twin;   /* an earlier one with the same kernel */
+    struct probe *twin;         /* an earlier one with the same kernel */
     const struct probe *parent; /* the point that a strategy made it from, if any */
     int lineage;                /* the strategy's mark */
 };

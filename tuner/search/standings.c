@@ -119,17 +119,12 @@ static struct probe *best_witness(const struct standings *standings, struct prob
     return best;
 }
 
-struct probe *standings_best_at_hand(const struct standings *standings)
-{
-    for (int i = 0; i < standings->leader_count; i++)
-        if (standings->leaders[i]->timings > 0)
-            return standings->leaders[i];
-    return NULL;
-}
-
+/* Only a probe that has been timed in this run has a kernel at hand. */
 struct probe *standings_next_retiming(struct standings *standings)
 {
-    struct probe *best = standings_best_at_hand(standings);
+    struct probe *best = NULL;
+    for (int i = 0; i < standings->leader_count && !best; i++)
+        best = standings->leaders[i]->timings > 0 ? standings->leaders[i] : NULL;
     if (!best || standings->credit < 1)
         return NULL;
     bool needs_pace = standings->trials - standings->paced_at >= PACING_INTERVAL;

@@ -31,9 +31,6 @@ void standings_enter(struct standings *standings, struct probe *probe, double se
 /* The same for a timing of an earlier run. */
 void standings_recall(struct standings *standings, struct probe *probe, double seconds);
 
-/* The fastest that has been timed in this run, and so has a kernel at hand, or NULL. */
-struct probe *standings_best_at_hand(const struct standings *standings);
-
 struct probe *standings_next_retiming(struct standings *standings);
 
 double standings_noise(const struct standings *standings);
