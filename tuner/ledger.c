@@ -55,7 +55,7 @@ static bool is_sure(const struct ledger *ledger, int index, int count)
 static void drop_last(struct ledger *ledger)
 {
     int last = ledger->leader_count - 1;
-    while (is_sure(ledger, last, SURE_LEADERS) || ledger->leaders[last]->probe->is_precedent)
+    while (is_sure(ledger, last, SURE_LEADERS) || probe_is_yardstick(ledger->leaders[last]->probe))
         last--;
     ledger_discard(ledger, ledger->leaders[last]);
     for (ledger->leader_count--; last < ledger->leader_count; last++)

@@ -56,13 +56,15 @@ Test(ledger, the_kernel_with_the_least_timing_is_a_finalist_however_a_spell_flat
     ledger_close(&ledger);
 }
 
-Test(ledger, keeps_the_kernel_of_a_near_shape_however_many_pass_it, .init = fixture_begin, .fini = fixture_end)
+Test(ledger, keeps_the_yardsticks_however_many_pass_them, .init = fixture_begin, .fini = fixture_end)
 {
     struct ledger ledger = open_ledger();
     struct probe *near = enter_timed(&ledger, "near", 12, 1), *other = enter_timed(&ledger, "other", 11, 1);
-    near->is_precedent = true;
+    struct probe *first = enter_timed(&ledger, "first", 13, 1);
+    near->is_precedent = first->is_first = true;
     for (int i = 0; i < SEARCH_LEADERS; i++)
         enter_timed(&ledger, "fast", 8, 1);
-    cr_expect(ledger_find_leader(&ledger, near) && !ledger_find_leader(&ledger, other));
+    cr_expect(ledger_find_leader(&ledger, near) && ledger_find_leader(&ledger, first));
+    cr_expect_null(ledger_find_leader(&ledger, other));
     ledger_close(&ledger);
 }

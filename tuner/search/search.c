@@ -21,6 +21,9 @@ static const double REAL_GAIN = 0.02;
 /* Timings of a quiet machine are off by no more than this share. */
 static const double USUAL_NOISE = 0.05, MOST_UNREST = 2.5;
 
+/* A default that takes more than so many times the best is behind whatever the machine's speed has done. */
+static const double FAR_BEHIND = 1.6;
+
 /* A time within this factor of the machine's limit is about there. */
 static const double ABOUT = 1.05;
 
@@ -130,6 +133,7 @@ void search_start_from(struct search *search, const int *point)
     if (!probe->is_start)
         ARENA_PUSH(search->arena, search->starts, search->start_count, probe);
     probe->is_start = true;
+    search->starts[0]->is_first = true;
 }
 
 void search_start_like(struct search *search, const int *point)
@@ -244,10 +248,24 @@ struct probe *search_next(struct search *search)
     return probe ? probe : next_in_order(search);
 }
 
+/* A gain may be the machine's and not the kernel's, and the final round counts a lead over the first start. */
+static struct probe *first_after_gain(struct search *search)
+{
+    struct probe *first = search->start_count > 0 ? search->starts[0] : NULL;
+    if (!search->has_gained || !first || first->timings == 0 || first->is_asked)
+        return NULL;
+    search->has_gained = false;
+    if (first == search->record || first->seconds > FAR_BEHIND * search->record->seconds)
+        return NULL;
+    first->is_asked = true;
+    return first;
+}
+
 struct probe *search_next_retiming(struct search *search)
 {
-    struct probe *duellist = precedent_next_retiming(&search->precedent, &search->standings);
-    return duellist ? duellist : standings_next_retiming(&search->standings);
+    struct probe *probe = precedent_next_retiming(&search->precedent, &search->standings);
+    probe = probe ? probe : first_after_gain(search);
+    return probe ? probe : standings_next_retiming(&search->standings);
 }
 
 static void note_gain(struct search *search)
@@ -257,6 +275,7 @@ static void note_gain(struct search *search)
         return;
     search->record = best;
     search->stall = 0;
+    search->has_gained = true;
     precedent_forget_duels(&search->precedent);
 }
 

@@ -14,6 +14,7 @@
 struct probe {
     int *point;
     bool is_start;
+    bool is_first;     /* of the starts */
     bool is_precedent; /* the fastest of a near shape's schedules, so far */
 
     /* 0 until it is reported. It is corrected for the machine's drift, and changes when the probe is timed again. */
@@ -34,8 +35,13 @@ struct probe {
     int lineage;                /* the strategy's mark */
 };
 
-/* The search asks for no probe to be timed again but the fastest so many, and the one that is_precedent. */
+/* The search asks for no probe to be timed again but the fastest so many, and its yardsticks. */
 enum { SEARCH_LEADERS = 24 };
+
+static inline bool probe_is_yardstick(const struct probe *probe)
+{
+    return probe->is_first || probe->is_precedent;
+}
 
 int strategy_count(void);
 const char *strategy_name(int index);

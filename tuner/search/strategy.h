@@ -25,6 +25,7 @@ struct search {
     int *sweep; /* the next point in counting order */
     bool swept;
     const struct probe *record; /* the best, when it last gained more than noise */
+    bool has_gained;            /* since the first start was last asked for */
     double limit;
 };
 

@@ -60,6 +60,17 @@ Test(standings, a_kernel_timed_as_the_machine_recovers_does_not_keep_the_lead)
     cr_expect_eq(search_time_to_beat(search), 1);
 }
 
+Test(standings, the_default_is_not_left_behind_by_a_machine_that_speeds_up)
+{
+    struct search *search = begin();
+    for (int trial = 0; trial < 3 * SEARCH_LEADERS; trial++) {
+        double pace = trial < 2 * SEARCH_LEADERS ? 1 : 0.9;
+        for (struct probe *probe = search_next(search); probe; probe = search_next_retiming(search))
+            search_report(search, probe, pace * (probe->is_start ? 1 : 0.99));
+    }
+    cr_expect_eq(search_first_seconds(search), 0.9);
+}
+
 Test(standings, a_steady_machine_gets_few_retimings)
 {
     int retimings = go_on(begin(), 200, 1, NULL, 0);
