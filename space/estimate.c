@@ -6,10 +6,13 @@
 #include "base/integer.h"
 #include "space/traits.h"
 
+enum { L1_WAYS = 8 };
+
 static const double LOOP_CYCLES = 1.5;     /* an iteration's counting and branch */
 static const double ENTRY_CYCLES = 5;      /* setting up the innermost loop, and leaving it */
 static const double RAGGED_VECTORS = 1;    /* a partial vector without masks costs this many more */
 static const double LINE_CYCLES = 6;       /* a cache line that the innermost loop does not go on through */
+static const double EVICTED_CYCLES = 6;    /* a row that its neighbours push out of L1; twice that if it is written */
 static const double SPILL_CYCLES = 1.5;    /* a vector too many for the registers, each iteration */
 static const double CODE_PENALTY = 0.0003; /* for each instruction, so that the smaller of two equals wins */
 static const double CHAIN_PENALTY = 0.25;  /* a math function waits on itself, unless vectors of a row interleave */
@@ -102,9 +105,38 @@ static double vector_cycles(const struct model *model, const struct stream *stre
     return (plain * model->lanes / segment + 0.5 * log2(segment)) * waste + 0.5 + stream->is_store;
 }
 
+static bool is_plain_transpose(const struct model *model)
+{
+    return !model->group->reduced && traits_is_transpose(model->traits);
+}
+
 static bool is_large_transpose(const struct model *model)
 {
-    return !model->group->reduced && traits_is_transpose(model->traits) && model->traits->bytes > CACHED_BYTES;
+    return is_plain_transpose(model) && model->traits->bytes > CACHED_BYTES;
+}
+
+/* L1 has one set for each line of a page, so it holds the fewer rows, the more often two divides their distance. A
+ * named size counts as the worst. */
+static double rows_in_l1(int64_t distance)
+{
+    int64_t alignment = int_min(int_max(distance & -distance, CACHE_LINE_BYTES), PAGE_BYTES);
+    return (double)L1_WAYS * PAGE_BYTES / (double)alignment;
+}
+
+/* Twice the rows that fit lose about every other line, and four times lose all. Where the tensors come from memory,
+ * that costs nothing more unless a line is left half used. */
+static double eviction_cycles(const struct model *model, const struct stream *stream, int64_t run)
+{
+    if (traits_is_worth_streaming(model->traits) && run * stream->bytes >= CACHE_LINE_BYTES)
+        return 0;
+    double crowding = 1;
+    FOR_AXES (axis, block_axes(&model->block)) {
+        int64_t stride = llabs(stream_stride(stream, axis));
+        if (stride >= run)
+            crowding = fmax(crowding, model->block.size[axis] / rows_in_l1(stride * stream->bytes));
+    }
+    double runs = (double)block_points(&model->block, stream->access.index->axes) / (double)run;
+    return runs * EVICTED_CYCLES * (1 + stream->is_store) * fmin(log2(crowding), 2);
 }
 
 static double stream_cycles(const struct model *model, const struct stream *stream)
@@ -122,6 +154,8 @@ static double stream_cycles(const struct model *model, const struct stream *stre
     } else if (is_large_transpose(model) && stream->is_store && run * stream->bytes < CACHE_LINE_BYTES) {
         cycles += vectors * LINE_CYCLES; /* it could not stream */
     }
+    if (is_plain_transpose(model))
+        cycles += eviction_cycles(model, stream, run);
     if (!stream->is_operand)
         return cycles;
     uint32_t others = model->traits->all & ~axes;

@@ -8,7 +8,6 @@
 #include "base/integer.h"
 
 enum {
-    STREAMED_BYTES = 4 << 20, /* on others, an output this large would not stay in cache for its reader anyway */
     CYCLES_FOR_THREAD = 6000, /* the least work that pays for waking one */
     CYCLES_FOR_CHUNK = 3000,  /* and for a chunk that another thread could steal, which costs about 50 */
     CYCLES_FOR_SLAB_CHUNK = 20000,
@@ -193,21 +192,12 @@ static void fit_streamed_transpose(const struct traits *traits, struct group_sch
     limit_tile(traits, schedule, last, (double)STREAMED_WRITE_BYTES / bytes);
 }
 
-/* Streaming saves a quarter on tensors that come from memory, but takes twice as long on those that a cache holds. A
- * transpose's rows may evict each other from a cache of any size. */
-static bool is_worth_streaming(const struct traits *traits)
-{
-    bool is_cached = traits_has_wide_vectors(traits) && traits->bytes <= WIDE_L3_BYTES && !traits_is_transpose(traits);
-    return traits->stored_bytes >= STREAMED_BYTES && !is_cached && !traits->group->reads_own_stores
-           && traits->target->arch == ARCH_X86_64;
-}
-
 /* Streamed lines may be written in any order, so where the block writes whole ones, the loops follow the loads. But a
  * transpose of wide vectors is up to 1.7 times as fast if they follow the stores. */
 static void choose_stores(const struct traits *traits, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;
-    if (!is_worth_streaming(traits))
+    if (!traits_is_worth_streaming(traits))
         return;
     int last = axes_last(traits->all);
     bool writes_lines = schedule->block.size[last] * group->element_bytes % CACHE_LINE_BYTES == 0;

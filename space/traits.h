@@ -8,6 +8,7 @@ enum {
     CACHED_BYTES = 2 << 20,        /* more than this does not stay in the cores' own caches */
     SURELY_CACHED_BYTES = 4 << 20, /* and more than this hangs on a shared cache's other users */
     WIDE_L3_BYTES = 24 << 20,      /* what a kernel may count on in the last level of a core with 512-bit vectors */
+    STREAMED_BYTES = 4 << 20,      /* an output this large would not stay in cache for its reader anyway */
     BALANCING_CHUNKS = 4,          /* for each thread, so that a fast core can take work from a slow one */
     SHORT_AXIS = 32,               /* up to this long, an axis may be taken whole into the block */
     MOST_PARTS = 1024,             /* of a split reduction */
@@ -63,6 +64,15 @@ static inline bool traits_has_wide_vectors(const struct traits *traits)
 static inline bool traits_is_in_last_level(const struct traits *traits)
 {
     return traits_has_wide_vectors(traits) && traits->bytes > SURELY_CACHED_BYTES && 2 * traits->bytes <= WIDE_L3_BYTES;
+}
+
+/* Streaming saves a quarter on tensors that come from memory, but takes twice as long on those that a cache holds. A
+ * transpose's rows may evict each other from a cache of any size. */
+static inline bool traits_is_worth_streaming(const struct traits *traits)
+{
+    bool is_cached = traits_has_wide_vectors(traits) && traits->bytes <= WIDE_L3_BYTES && !traits_is_transpose(traits);
+    return traits->stored_bytes >= STREAMED_BYTES && !is_cached && !traits->group->reads_own_stores
+           && traits->target->arch == ARCH_X86_64;
 }
 
 /* In elements. STRIDE_UNKNOWN if it has a named size, or if an index from data varies along the axis. */

@@ -129,6 +129,24 @@ Test(space, a_streamed_transpose_follows_its_stores_only_with_wide_vectors)
     cr_expect(strstr(default_of(space_on(&AVX2, "transpose(x)", "x=2048x2048")), "inner=a0"));
 }
 
+static void expect_block(const struct target *target, const char *inputs, const char *block)
+{
+    const char *text = default_of(space_on(target, "transpose(x)", inputs));
+    cr_expect(strstr(text, block), "%s: %s", inputs, text);
+}
+
+Test(space, a_transpose_takes_few_rows_at_once_where_they_evict_each_other)
+{
+    expect_block(&AVX512, "x=500x500", "block=a0:128v+a1:4 ");
+    expect_block(&AVX512, "x=512x512", "block=a0:16+a1:16v ");
+    /* Written rows are a page apart, and then read ones. */
+    expect_block(&AVX2, "x=1024x128", "block=a0:16+a1:32v ");
+    expect_block(&AVX512, "x=128x1024", "block=a0:64v+a1:4 ");
+    /* Streamed ones need only use their lines whole. */
+    expect_block(&AVX512, "x=2048x2048", "block=a0:16+a1:16v ");
+    expect_block(&AVX512, "x=96x16384", "block=a0:16+a1:16v ");
+}
+
 static void expect_refusal(const char *text, const char *wanted)
 {
     cr_expect_null(space_validate(arena, space_on(&AVX2, "softmax(x)", "x=64x400"), text, &error), "%s", text);
