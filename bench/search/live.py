@@ -78,6 +78,13 @@ OTHERS = [
     Workload("argmin", "astype(argmin(x, 0), int32)", ("300x2048",), 2048 * 4),
 ]
 
+# Only `near` takes these. The second pair are near in size, but only one of them has rows that evict each other.
+TRANSPOSE = Workload("transpose", "transpose(x)", ("1000x1000",), 1000 * 1000 * 4)
+TRANSPOSES = [
+    (TRANSPOSE, replace(TRANSPOSE, shapes=("900x1100",), result_bytes=900 * 1100 * 4)),
+    (TRANSPOSE, Workload("transpose into rows of a page", TRANSPOSE.expression, ("1024x768",), 1024 * 768 * 4)),
+]
+
 # About 100 KB of input each.
 SMALL = [
     Workload("abs", "abs(x)", ("25000",)),
@@ -118,6 +125,7 @@ class Bench:
     scale: float
     workloads: list[Workload]
     others: list[Workload]
+    pairs: list[tuple[Workload, Workload]]
     unbudgeted_runs: dict[tuple[Workload, int], Campaign] = field(default_factory=dict)
 
     def tune(self, workload: Workload, *flags: str, cache: str = "hot", after: Campaign | None = None) -> Campaign:
@@ -193,13 +201,13 @@ def converge(bench: Bench) -> Table:
 def near(bench: Bench) -> Table:
     """Campaigns with no budget, alone and after one on a near shape. Means of five seeds."""
     yield ["Workload", "Trials alone", "After a near shape", "Share", "Its winner over that alone"]
-    for workload in bench.workloads:
-        alone = [bench.unbudgeted(NEAR[workload], seed) for seed in SEEDS]
-        after = [bench.unbudgeted(NEAR[workload], seed, bench.unbudgeted(workload, seed)) for seed in SEEDS]
+    for tuned, workload in bench.pairs:
+        alone = [bench.unbudgeted(workload, seed) for seed in SEEDS]
+        after = [bench.unbudgeted(workload, seed, bench.unbudgeted(tuned, seed)) for seed in SEEDS]
         times = bench.race(alone + after)
         cold, warm = (statistics.mean(run.trials for run in runs) for runs in (alone, after))
         slowness = sum(times[len(alone) :]) / sum(times[: len(alone)])
-        yield [NEAR[workload].title(), f"{cold:.0f}", f"{warm:.0f}", f"{warm / cold:.2f}", f"{slowness:.3f}"]
+        yield [workload.title(), f"{cold:.0f}", f"{warm:.0f}", f"{warm / cold:.2f}", f"{slowness:.3f}"]
 
 
 def search_rate(campaign: Campaign) -> float:
@@ -280,7 +288,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         work, first = options.keep or Path(temporary), slice(options.workloads)
         work.mkdir(parents=True, exist_ok=True)
-        bench = Bench(options.build, work.resolve(), options.scale, list(NEAR)[first], OTHERS[first])
+        pairs = [*NEAR.items(), *TRANSPOSES][first]
+        bench = Bench(options.build, work.resolve(), options.scale, list(NEAR)[first], OTHERS[first], pairs)
         for name in options.parts:
             print_table(PARTS[name], bench)
 
