@@ -236,10 +236,18 @@ static struct probe *next_in_order(struct search *search)
     return probe;
 }
 
+/* A recalled one was released, but the caller now builds its kernel anew. */
+static struct probe *next_start(struct search *search)
+{
+    struct probe *start = search->starts[search->starts_given++];
+    start->is_released = false;
+    return start;
+}
+
 struct probe *search_next(struct search *search)
 {
     if (search->starts_given < search->start_count)
-        return search->starts[search->starts_given++];
+        return next_start(search);
     if (!search->strategy->propose)
         return next_in_order(search);
     if (search->repeats >= MOST_REPEATS || search->swept)

@@ -78,6 +78,17 @@ Test(precedent, does_not_hold_by_duels_with_the_default_while_a_faster_kernel_is
     cr_expect_geq(trials, trials_to_converge((struct story){.lag = 1.55}) - 1);
 }
 
+Test(precedent, holds_though_an_earlier_run_has_tried_it)
+{
+    const struct space *space = space_of(1, 8, 6);
+    struct search *search = start_like(space);
+    search_recall(search, best_point(space), 1, 1, false);
+    int trials = 0;
+    for (; !search_converged(search); trials++)
+        search_report(search, search_next(search), 1);
+    cr_expect_eq(trials, trials_to_converge((struct story){.lag = 1}));
+}
+
 Test(precedent, passes_on_from_a_kernel_that_fails_or_is_given_up)
 {
     struct search *search = search_create(arena, space_of(1, 8, 6), "random", 0);
