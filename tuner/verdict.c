@@ -50,8 +50,16 @@ static bool led_search(const struct showing *a, const struct showing *b)
     return a->searched > 0 && a->searched <= FAR_AHEAD * b->searched;
 }
 
+/* Where the machine flips between two speeds, one kernel can win most laps and yet have the higher median. */
+static bool is_timed_slower(const struct showing *a, const struct showing *b)
+{
+    return has_run(b, RUNOFF) && verdict_timing(a).seconds > verdict_timing(b).seconds;
+}
+
 static bool dethrones(const struct showing *challenger, const struct showing *incumbent)
 {
+    if (is_timed_slower(challenger, incumbent))
+        return false;
     bool is_never_behind = true;
     int wins_after_heat = 0;
     for (int race = RUNOFF; race < MOST_RACES; race++) {

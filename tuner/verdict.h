@@ -30,7 +30,8 @@ bool verdict_is_slow_spell(const double *raced, const double *before, int count)
  * heat make up for a loss in it, and one in the heat alone must leave it ahead over all races. Unless it is crowned, it
  * also loses to one that was ahead after the heat, and:
  * - well ahead over all races, and faster by more than noise in one after the heat;
- * - or ahead over all races, and far ahead in the search. */
+ * - or ahead over all races, and far ahead in the search.
+ * It never loses to one with a higher verdict_timing. */
 int verdict_choose(const struct showing *showings, int count, int incumbent);
 
 /* Whether more races might change the winner: another of the runoff was far ahead of it in some race or in the search,

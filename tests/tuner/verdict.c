@@ -56,6 +56,21 @@ Test(verdict, a_clear_runoff_makes_up_for_a_heat_that_was_narrowly_lost)
     cr_expect_eq(verdict_choose(showings, 3, 0), 2);
 }
 
+/* The machine flips between two speeds, and the challenger meets the slow one in two laps more. */
+Test(verdict, winning_most_laps_is_not_enough_for_a_kernel_that_would_be_stored_as_slower)
+{
+    struct showing showings[2] = {{.is_crowned = true}};
+    for (int i = 0; i < 2; i++) {
+        struct timing timing = {.sample_count = 21};
+        for (int lap = 0; lap < timing.sample_count; lap++)
+            timing.samples[lap] = (lap < 10 + 2 * i ? 1.5 : 1) * (i ? 0.95 : 1);
+        timing_summarize(&timing);
+        showings[i].races[HEAT] = showings[i].races[RUNOFF] = timing;
+    }
+    cr_assert(timing_beats(&showings[1].races[RUNOFF], &showings[0].races[RUNOFF]));
+    cr_expect_eq(verdict_choose(showings, 2, 0), 0);
+}
+
 static void add_race(struct showing *showings, int race, double first, double second)
 {
     struct random random = {(uint64_t)race};
