@@ -219,12 +219,19 @@ static struct entry *make_entry(struct lane *lane)
     return NULL;
 }
 
+/* A start's first time steers all that follows, so it does not wait. Its later ones do, to be taken beside its rivals'.
+ */
+static bool waits_for_wave(const struct pipeline *pipeline, const struct entry *entry)
+{
+    return has_waves(pipeline) && entry->candidate.threads > 1 && (entry->is_copy || !entry->probe->is_start);
+}
+
 static void try_next_point(struct lane *lane)
 {
     struct entry *entry = make_entry(lane);
     if (!entry)
         return;
-    if (!lane->station || (has_waves(lane->pipeline) && entry->candidate.threads > 1 && !entry->probe->is_start))
+    if (!lane->station || waits_for_wave(lane->pipeline, entry))
         enqueue(lane->pipeline, entry);
     else
         measure(lane, entry);

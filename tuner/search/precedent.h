@@ -1,8 +1,8 @@
 /* Whether what was fastest on a near shape still holds, which decides how long a search goes on.
  *
  * The fastest of that shape's schedules was timed at the start, and the best perhaps much later. If the machine has
- * sped up since, it seems to have been left behind. So while it does, the two fight duels: each is timed once, one
- * straight after the other. */
+ * sped up since, it seems to have been left behind. So while it does, the two fight duels: each is given out to be
+ * timed, one straight after the other. */
 #pragma once
 
 #include "tuner/search/standings.h"
