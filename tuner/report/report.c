@@ -17,7 +17,7 @@ static const unsigned char script[] = {
 #include "tuner/report/table.js.inc"
     0};
 
-enum { JSON_DIGITS = 4 };
+enum { JSON_DIGITS = 6 };
 
 /* A gain's bar is full at this, on a scale of logarithms. */
 static const double FULL_GAIN = 4;
