@@ -6,10 +6,10 @@
 #include "measure/workset.h"
 #include "ops/reference/reference.h"
 
-/* Caches don't evict in strict order of age, and virtual machines understate their size. With three times its caches
- * in rotation, a Zen 5 runs kernels up to 13% faster than from memory; with six times, up to 5%. Twelve would leave 2%,
- * but mapping them can take a second. Huge caches get less, since each worker has its own copies. */
-enum { ROTATION_CACHES = 6, FEWEST_ROTATION_CACHES = 2 };
+/* Caches don't evict in strict order of age, and virtual machines understate their size. With six times its caches in
+ * rotation, a Zen 5 runs kernels up to 12% faster than from memory; twelve times leave 3%. Huge caches get less, since
+ * each worker has its own copies, and mapping them can take a second. */
+enum { ROTATION_CACHES = 12, FEWEST_ROTATION_CACHES = 2 };
 enum { LEAST_ROTATION_BYTES = 64 << 20, AMPLE_ROTATION_BYTES = 512 << 20 };
 
 /* Each is far above what a poor kernel on a slow machine needs, since a false timeout loses a candidate, and a true one

@@ -170,7 +170,7 @@ Test(workset, keeps_updated_inputs_from_drifting_into_subnormals)
 
 Test(workset, cold_copies_far_outgrow_the_caches)
 {
-    static const int64_t megabytes[][2] = {{2, 64}, {34, 204}, {128, 512}, {400, 800}};
+    static const int64_t megabytes[][2] = {{2, 64}, {34, 408}, {128, 512}, {400, 800}};
     for (int i = 0; i < COUNT_OF(megabytes); i++)
         cr_expect_eq(cost_rotation_bytes(&(struct host){.all_cache_bytes = megabytes[i][0] << 20}),
                      megabytes[i][1] << 20);
