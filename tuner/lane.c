@@ -219,8 +219,7 @@ static struct entry *make_entry(struct lane *lane)
     return NULL;
 }
 
-/* A start's first time steers all that follows, so it does not wait. Its later ones do, to be taken beside its rivals'.
- */
+/* A start's first time steers all that follows, so it does not wait. Its later ones are taken beside its rivals'. */
 static bool waits_for_wave(const struct pipeline *pipeline, const struct entry *entry)
 {
     return has_waves(pipeline) && entry->candidate.threads > 1 && (entry->is_copy || !entry->probe->is_start);
