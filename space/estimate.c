@@ -105,14 +105,9 @@ static double vector_cycles(const struct model *model, const struct stream *stre
     return (plain * model->lanes / segment + 0.5 * log2(segment)) * waste + 0.5 + stream->is_store;
 }
 
-static bool is_plain_transpose(const struct model *model)
-{
-    return !model->group->reduced && traits_is_transpose(model->traits);
-}
-
 static bool is_large_transpose(const struct model *model)
 {
-    return is_plain_transpose(model) && model->traits->bytes > CACHED_BYTES;
+    return traits_is_plain_transpose(model->traits) && model->traits->bytes > CACHED_BYTES;
 }
 
 /* L1 has one set for each line of a page, so it holds the fewer rows, the more often two divides their distance. A
@@ -154,7 +149,7 @@ static double stream_cycles(const struct model *model, const struct stream *stre
     } else if (is_large_transpose(model) && stream->is_store && run * stream->bytes < CACHE_LINE_BYTES) {
         cycles += vectors * LINE_CYCLES; /* it could not stream */
     }
-    if (is_plain_transpose(model))
+    if (traits_is_plain_transpose(model->traits))
         cycles += eviction_cycles(model, stream, run);
     if (!stream->is_operand)
         return cycles;

@@ -108,7 +108,7 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
         choose_column_tiles(traits, schedule);
     } else if (group->stage_count > 1) {
         limit_tiles(traits, schedule, group->parallel, L1_BYTES / row_bytes);
-    } else if (!group->reduced && traits_is_transpose(traits)) {
+    } else if (traits_is_plain_transpose(traits)) {
         FOR_AXES (axis, traits->contiguous)
             limit_tile(traits, schedule, axis, (double)TRANSPOSE_BYTES / group->element_bytes);
     }

@@ -49,6 +49,11 @@ static inline bool traits_is_transpose(const struct traits *traits)
     return __builtin_popcount(traits->contiguous) > 1;
 }
 
+static inline bool traits_is_plain_transpose(const struct traits *traits)
+{
+    return !traits->group->reduced && traits_is_transpose(traits);
+}
+
 static inline bool traits_is_one_cheap_stage(const struct traits *traits)
 {
     const struct group *group = traits->group;
