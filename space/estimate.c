@@ -6,13 +6,17 @@
 #include "base/integer.h"
 #include "space/traits.h"
 
-enum { L1_WAYS = 8 };
+enum {
+    L1_WAYS = 8,
+    FOLLOWED_LOADS = 64, /* instructions in a loop, up to which a core prefetches by the stride of each */
+};
 
 static const double LOOP_CYCLES = 1.5;     /* an iteration's counting and branch */
 static const double ENTRY_CYCLES = 5;      /* setting up the innermost loop, and leaving it */
 static const double RAGGED_VECTORS = 1;    /* a partial vector without masks costs this many more */
 static const double LINE_CYCLES = 6;       /* a cache line that the innermost loop does not go on through */
 static const double EVICTED_CYCLES = 6;    /* a row that its neighbours push out of L1; twice that if it is written */
+static const double FOLLOWED_CYCLES = 0.3; /* such a prefetch, where it brings a line for one element */
 static const double SPILL_CYCLES = 1.5;    /* a vector too many for the registers, each iteration */
 static const double CODE_PENALTY = 0.0003; /* for each instruction, so that the smaller of two equals wins */
 static const double CHAIN_PENALTY = 0.25;  /* a math function waits on itself, unless vectors of a row interleave */
@@ -134,6 +138,28 @@ static double eviction_cycles(const struct model *model, const struct stream *st
     return runs * EVICTED_CYCLES * (1 + stream->is_store) * fmin(log2(crowding), 2);
 }
 
+/* A load that takes one element of each cache line, from more lines than L1 holds: a diagonal, or one column. */
+static bool is_sparse(const struct model *model, const struct stream *stream)
+{
+    FOR_AXES (axis, model->traits->all) {
+        int64_t stride = llabs(stream_stride(stream, axis));
+        if (stride == STRIDE_UNKNOWN || stride * stream->bytes < CACHE_LINE_BYTES)
+            return false;
+    }
+    return !stream->is_store && model->traits->points * CACHE_LINE_BYTES > L1_BYTES;
+}
+
+/* It is bound by the filling of L1, which prefetches only hold up. A block of four times the loads that the core
+ * follows has none, and is up to 1.6 times as fast on a Zen 5. */
+static double sparse_cycles(const struct model *model, const struct stream *stream)
+{
+    double points = block_points(&model->block, model->traits->all), loads = 0;
+    for (int i = 0; i < model->traits->stream_count; i++)
+        loads += is_sparse(model, &model->traits->streams[i]) ? points : 0;
+    double followed = fmin(fmax(1 - log2(loads / FOLLOWED_LOADS) / 2, 0), 1);
+    return points * followed * FOLLOWED_CYCLES + eviction_cycles(model, stream, 1);
+}
+
 static double stream_cycles(const struct model *model, const struct stream *stream)
 {
     const struct block *block = &model->block;
@@ -151,6 +177,8 @@ static double stream_cycles(const struct model *model, const struct stream *stre
     }
     if (traits_is_plain_transpose(model->traits))
         cycles += eviction_cycles(model, stream, run);
+    else if (traits_has_wide_vectors(model->traits) && model->group->stage_count == 1 && is_sparse(model, stream))
+        cycles += sparse_cycles(model, stream);
     if (!stream->is_operand)
         return cycles;
     uint32_t others = model->traits->all & ~axes;

@@ -4,8 +4,6 @@
 #include "space/traits.h"
 
 enum {
-    L1_BYTES = 16 << 10, /* the share of each cache that one buffer may count on */
-    L2_BYTES = 256 << 10,
     FINEST_CHUNKS = 16, /* with so many for each thread, a core's last one keeps the others waiting for 3% of a call */
     LEAST_PART_TERMS = 16,
     COLUMN_ROWS = 16, /* the rows that a column reduction follows at once, which prefetchers can still track */

@@ -4,7 +4,9 @@
 #include "space/schedule.h"
 
 enum {
-    LONG_OPERATION = 8,            /* more instructions than this are a chain that the processor can't hide alone */
+    LONG_OPERATION = 8,  /* more instructions than this are a chain that the processor can't hide alone */
+    L1_BYTES = 16 << 10, /* the share of each cache that one buffer may count on */
+    L2_BYTES = 256 << 10,
     CACHED_BYTES = 2 << 20,        /* more than this does not stay in the cores' own caches */
     SURELY_CACHED_BYTES = 4 << 20, /* and more than this hangs on a shared cache's other users */
     WIDE_L3_BYTES = 24 << 20,      /* what a kernel may count on in the last level of a core with 512-bit vectors */

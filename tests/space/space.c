@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "base/map.h"
 #include "ops/workload.h"
 #include "space/space.h"
@@ -145,6 +146,23 @@ Test(space, a_transpose_takes_few_rows_at_once_where_they_evict_each_other)
     /* Streamed ones need only use their lines whole. */
     expect_block(&AVX512, "x=2048x2048", "block=a0:16+a1:16v ");
     expect_block(&AVX512, "x=96x16384", "block=a0:16+a1:16v ");
+}
+
+Test(space, a_sparse_load_takes_the_longest_block_whose_rows_stay_in_l1)
+{
+    static const struct {
+        const char *expression, *inputs, *block;
+    } cases[] = {
+        {"diagonal(x, axis1=1, axis2=2)", "x=512x32x32", "block=a0:8+a1:32v "},
+        {"sum(diagonal(x, axis1=1, axis2=2), 1)", "x=512x32x32", "block=a0:8+a1:32v "},
+        {"x[:, 0]", "x=8192x33", "block=a0:128v "},
+        {"x[:, 0]", "x=2048x1024", "block=1 "},
+        {"x[:, 0]", "x=200x33", "block=a0:64v "}, /* L1 holds it all */
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *text = default_of(space_on(&AVX512, cases[i].expression, cases[i].inputs));
+        cr_expect(strstr(text, cases[i].block), "%s of %s: %s", cases[i].expression, cases[i].inputs, text);
+    }
 }
 
 static void expect_refusal(const char *text, const char *wanted)
