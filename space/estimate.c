@@ -114,9 +114,7 @@ static bool is_large_transpose(const struct model *model)
     return traits_is_plain_transpose(model->traits) && model->traits->bytes > CACHED_BYTES;
 }
 
-/* L1 has one set for each line of a page, so it holds the fewer rows, the more often two divides their distance. A
- * named size counts as the worst. */
-static double rows_in_l1(int64_t distance)
+double rows_in_l1(int64_t distance)
 {
     int64_t alignment = int_min(int_max(distance & -distance, CACHE_LINE_BYTES), PAGE_BYTES);
     return (double)L1_WAYS * PAGE_BYTES / (double)alignment;

@@ -15,9 +15,6 @@ enum {
     TERMS_FOR_PART = 256, /* that make the merging of a split reduction's part negligible */
     BYTES_PER_CYCLE = 16,
     RECOMPUTED_COST = 4, /* up to here, recomputing is cheaper than a store and a load */
-    TRANSPOSE_BYTES = 256,
-    STREAMED_READ_BYTES = 1024, /* the runs that a streamed transpose's tile reads and writes */
-    STREAMED_WRITE_BYTES = 512,
     FEW_ROWS = 256,
     VERY_FEW_ROWS = 32,
     SHALLOW_DEPTH = 128,       /* still enough terms to pay for a pass over the partial results */
@@ -30,7 +27,7 @@ int64_t power_below(double limit)
     return int_max(int_power_above((int64_t)limit + 1) / 2, 1);
 }
 
-static void limit_tile(const struct traits *traits, struct group_schedule *schedule, int axis, double points)
+void limit_tile(const struct traits *traits, struct group_schedule *schedule, int axis, double points)
 {
     if (points < (double)traits->group->axes[axis].tuned)
         schedule->tile[axis] = power_below(fmax(points, schedule->block.size[axis]));
@@ -109,8 +106,7 @@ static void choose_tiles(const struct traits *traits, struct group_schedule *sch
     } else if (group->stage_count > 1) {
         limit_tiles(traits, schedule, group->parallel, L1_BYTES / row_bytes);
     } else if (traits_is_plain_transpose(traits)) {
-        FOR_AXES (axis, traits->contiguous)
-            limit_tile(traits, schedule, axis, (double)TRANSPOSE_BYTES / group->element_bytes);
+        choose_transpose_tiles(traits, schedule);
     }
 }
 
@@ -178,20 +174,6 @@ static void choose_threads(const struct traits *traits, double cycles, struct gr
         split_if_few(traits, schedule, parallel_blocks(traits, schedule));
 }
 
-/* A block is streamed all at once, so it must fit in registers beside its shuffles. It need not read whole lines, as
- * the next block goes on through them. */
-static void fit_streamed_transpose(const struct traits *traits, struct group_schedule *schedule, int reading, int last)
-{
-    struct block *block = &schedule->block;
-    int bytes = traits->group->element_bytes, lanes = target_vector_bits(traits->target) / 8 / bytes;
-    while (!(block->lanes & axis_bit(reading)) && block->size[reading] % (2 * SEGMENT_BYTES / bytes) == 0
-           && 2 * block_vectors(block, lanes) > target_vector_registers(traits->target))
-        block->size[reading] /= 2;
-    schedule->tile[reading] = schedule->tile[last] = 0;
-    limit_tile(traits, schedule, reading, (double)STREAMED_READ_BYTES / bytes);
-    limit_tile(traits, schedule, last, (double)STREAMED_WRITE_BYTES / bytes);
-}
-
 /* Streamed lines may be written in any order, so where the block writes whole ones, the loops follow the loads. But a
  * transpose of wide vectors is up to 1.7 times as fast if they follow the stores. */
 static void choose_stores(const struct traits *traits, struct group_schedule *schedule)
@@ -211,7 +193,7 @@ static void choose_stores(const struct traits *traits, struct group_schedule *sc
     if (group->reduced || !writes_lines || reading < 0 || reading == axes_last(looped))
         return;
     if (traits_is_transpose(traits))
-        fit_streamed_transpose(traits, schedule, reading, last);
+        fit_streamed_transpose(traits, schedule, reading);
     if (!traits_is_transpose(traits) || !traits_has_wide_vectors(traits))
         schedule->inner = reading;
 }
@@ -292,6 +274,8 @@ void choose_default(const struct traits *traits, const struct candidate *candida
     schedule->store = gains_by_aligning(traits, schedule) ? STORE_ALIGNED : STORE_PLAIN;
     choose_stores(traits, schedule);
     choose_prefetch(traits, schedule);
+    if (traits_is_plain_transpose(traits))
+        fit_cached_transpose(traits, schedule);
     if (traits->longest_cost > LONG_OPERATION && !traits->reuse)
         interleave_chains(traits, schedule);
 }

@@ -12,6 +12,8 @@ enum {
 
 int64_t power_below(double limit);
 
+void limit_tile(const struct traits *traits, struct group_schedule *schedule, int axis, double points);
+
 /* Fills tiles from the innermost of the axes outwards, up to that many points in all. */
 void limit_tiles(const struct traits *traits, struct group_schedule *schedule, uint32_t axes, double points);
 
@@ -31,3 +33,9 @@ bool has_wide_strips(const struct traits *traits, const struct group_schedule *s
 
 /* Whether the loops go down the rows of wide strips, or of tiles. */
 bool reads_in_strips(const struct traits *traits, const struct group_schedule *schedule);
+
+/* transposes.c: groups that reduce nothing, and whose tensors are contiguous along different axes. `reading` is the
+ * axis that the loads follow. */
+void choose_transpose_tiles(const struct traits *traits, struct group_schedule *schedule);
+void fit_streamed_transpose(const struct traits *traits, struct group_schedule *schedule, int reading);
+void fit_cached_transpose(const struct traits *traits, struct group_schedule *schedule);

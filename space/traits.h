@@ -95,6 +95,10 @@ struct candidate {
     double cycles; /* estimated, for the whole group on one core with its data in cache */
 };
 
+/* estimate.c: L1 has one set for each line of a page, so it holds the fewer rows, the more often two divides their
+ * distance. A named size counts as the worst. */
+double rows_in_l1(int64_t distance);
+
 /* estimate.c: fills in the best accumulators and the cycles. */
 struct candidate estimate_block(const struct traits *traits, struct block block);
 

@@ -148,6 +148,17 @@ Test(space, a_transpose_takes_few_rows_at_once_where_they_evict_each_other)
     expect_block(&AVX512, "x=96x16384", "block=a0:16+a1:16v ");
 }
 
+Test(space, a_transpose_in_a_shared_cache_fits_its_written_rows)
+{
+    const char *narrow = "block=a0:4+a1:16v width=512 tile.a0=128 tile.a1=32 ", *square = "block=a0:16+a1:16v ";
+    expect_block(&AVX512, "x=1000x1000", narrow); /* they straddle lines */
+    expect_block(&AVX512, "x=768x768", narrow);   /* L1 holds only 32 */
+    expect_block(&AVX512, "x=1024x1000", "block=a0:16+a1:64v width=512 tile.a0=64 tile.a1=128 ");
+    expect_block(&AVX512, "x=800x800", square);
+    expect_block(&AVX512, "x=20001x40", square);
+    expect_block(&AVX512, "x=1500x1500", square); /* streamed */
+}
+
 Test(space, a_sparse_load_takes_the_longest_block_whose_rows_stay_in_l1)
 {
     static const struct {
