@@ -119,7 +119,7 @@ void stopwatch_race(const struct stopwatch *stopwatch, int count, double seconds
 {
     for (int i = 0; i < count; i++)
         timings[i] = (struct timing){0};
-    bool settles = stopwatch->adapts && seconds >= STOPWATCH_LEAST_SETTLED_ROUNDS * count * STOPWATCH_SETTLED_TURN;
+    bool settles = stopwatch->adapts && seconds >= stopwatch_settled_seconds(count);
     double turn = fmax(seconds / TIMING_MAX_SAMPLES / count, settles ? STOPWATCH_SETTLED_TURN : 0), spent = 0;
     for (int round = 0; round < TIMING_MAX_SAMPLES; round++) {
         if (round >= LEAST_ROUNDS && spent >= (round < WANTED_ROUNDS ? MOST_OVERRUN * seconds : seconds))

@@ -14,6 +14,12 @@
 #define STOPWATCH_SETTLED_TURN 6e-3
 enum { STOPWATCH_LEAST_SETTLED_ROUNDS = 6 };
 
+/* The shortest race in which so many contestants settle. */
+static inline double stopwatch_settled_seconds(int count)
+{
+    return STOPWATCH_LEAST_SETTLED_ROUNDS * count * STOPWATCH_SETTLED_TURN;
+}
+
 struct stopwatch {
     /* Calls a contestant `calls` times, and returns the seconds that took, which are positive. */
     double (*run)(void *context, int contestant, int64_t calls);

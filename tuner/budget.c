@@ -139,6 +139,15 @@ double budget_after_race(const struct final_plan *plan, bool is_runoff)
     return (is_runoff ? 0 : plan->runoff_seconds) + (plan->verify_all ? 0 : plan->checking_seconds);
 }
 
+double budget_heat(const struct allowance *allowance, const struct costs *costs, int entrants, double spent)
+{
+    struct final_plan plan = budget_final(allowance, costs);
+    double settled = fmax(plan.heat_seconds, stopwatch_settled_seconds(entrants));
+    bool is_spare =
+        allowance->trials < 0 && spent + settled + budget_after_race(&plan, false) <= expected_seconds(allowance);
+    return is_spare && !costs->is_gpu ? settled : plan.heat_seconds;
+}
+
 double budget_runoff(const struct allowance *allowance, const struct costs *costs, double spent)
 {
     struct final_plan plan = budget_final(allowance, costs);

@@ -50,6 +50,10 @@ struct final_plan {
 
 struct final_plan budget_final(const struct allowance *allowance, const struct costs *costs);
 
+/* The heat's seconds. One whose kernels don't settle sees one placement of the tensors, and fills the runoff with the
+ * variants of a kernel that suited it. So it takes the time to settle, if the search has left that much. */
+double budget_heat(const struct allowance *allowance, const struct costs *costs, int entrants, double spent);
+
 /* The length of a runoff that starts `spent` seconds in. It takes up some of the time that the plan has left over. */
 double budget_runoff(const struct allowance *allowance, const struct costs *costs, double spent);
 

@@ -101,14 +101,22 @@ static struct station *runoff_station(const struct round *round)
     return has_second ? crew->stations[1] : round->judge;
 }
 
+static double race_seconds(const struct round *round, int number)
+{
+    const struct tuning *tuning = round->tuning;
+    if (number == HEAT)
+        return budget_heat(&tuning->turn->allowance, &tuning->costs, round->count, tuning_seconds(tuning));
+    if (number == RUNOFF)
+        return budget_runoff(&tuning->turn->allowance, &tuning->costs, tuning_seconds(tuning));
+    return round->plan.rematch_seconds;
+}
+
 /* The race of that number. They take turns between the two workers. A disturbed heat or runoff is run again. */
 static bool race(struct round *round, entrant_set set, int number, struct error *error)
 {
     struct worker *worker = (number % 2 ? runoff_station(round) : round->judge)->worker;
     const struct tuning *tuning = round->tuning;
-    double seconds = number == HEAT ? round->plan.heat_seconds : round->plan.rematch_seconds;
-    if (number == RUNOFF)
-        seconds = budget_runoff(&tuning->turn->allowance, &tuning->costs, tuning_seconds(tuning));
+    double seconds = race_seconds(round, number);
     for (;; round->repeats++) {
         struct field field;
         bool busy;
@@ -119,6 +127,8 @@ static bool race(struct round *round, entrant_set set, int number, struct error 
             round->showings[field.entrants[i]].races[number] = field.trials[i].timing;
             record_trial(round, field.entrants[i], &field.trials[i]);
         }
+        /* The time that was spare for this heat may not be for another. */
+        seconds = number == HEAT ? race_seconds(round, HEAT) : seconds;
         struct repeat repeat = {find_disturbance(round, &field, busy), round->repeats, seconds,
                                 budget_after_race(&round->plan, number != HEAT)};
         if (number > RUNOFF || !budget_allows_repeat(&tuning->turn->allowance, tuning_seconds(tuning), repeat)) {

@@ -66,7 +66,7 @@ static bool dethrones(const struct showing *challenger, const struct showing *in
         is_never_behind &= verdict_ratio(&challenger->races[race], &incumbent->races[race]) <= 1;
         wins_after_heat += timing_beats(&challenger->races[race], &incumbent->races[race]);
     }
-    /* Kernels seldom have time to settle in the heat, so two later wins outweigh it. */
+    /* Kernels may have had no time to settle in the heat, so two later wins outweigh it. */
     is_never_behind &= wins_after_heat > 1 || verdict_ratio(&challenger->races[HEAT], &incumbent->races[HEAT]) <= 1;
     double overall = mean_ratio(challenger, incumbent, HEAT);
     bool wins_any =

@@ -47,6 +47,21 @@ Test(budget, a_rematch_takes_only_time_that_is_spare)
     cr_expect_not(budget_allows_rematch(&counted, &CHEAP, 1));
 }
 
+Test(budget, a_heat_settles_in_time_that_is_spare)
+{
+    enum { ENTRANTS = MOST_FINALISTS + 1 };
+    const struct allowance none = {.seconds = -1, .trials = -1}, counted = {.seconds = -1, .trials = 50};
+    const struct allowance minute = {.seconds = 60, .trials = -1};
+    struct costs gpu = CHEAP;
+    gpu.is_gpu = true;
+    double settled = stopwatch_settled_seconds(ENTRANTS);
+    cr_expect_eq(budget_heat(&none, &CHEAP, ENTRANTS, 3), settled);
+    cr_expect_lt(budget_heat(&none, &CHEAP, ENTRANTS, 3.5), settled);
+    cr_expect_lt(budget_heat(&counted, &CHEAP, ENTRANTS, 1), settled);
+    cr_expect_lt(budget_heat(&none, &gpu, ENTRANTS, 1), settled);
+    cr_expect_gt(budget_heat(&minute, &CHEAP, ENTRANTS, 1), settled);
+}
+
 Test(budget, the_runoff_is_as_wide_as_its_time_allows)
 {
     cr_expect_eq(budget_final(&TEN_SECONDS, &CHEAP).challengers, 8);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "measure/stopwatch.h"
 #include "tests/support/fixture/fixture.h"
 
 enum { DEFAULT, FINALIST, ENTRANTS, LAPS = 20 };
@@ -125,6 +126,18 @@ Test(round, rematches_end_before_the_answer_is_due)
 {
     now = 3;
     cr_expect(hold(&TIE, 1) == DEFAULT && races > 2 && now <= 4.4, "%d races until %g", races, now);
+}
+
+Test(round, a_full_heat_settles_but_its_repeats_are_brief_once_no_time_is_spare)
+{
+    while (final_round.count <= MOST_FINALISTS)
+        final_round.entrants[final_round.count++] = &entries[DEFAULT];
+    final_round.showings = ARENA_NEW(arena, struct showing, final_round.count);
+    now = 3;
+    hold(&(struct scripted_race){.seconds = {1, 1}, .busy = true}, 1);
+    const struct final_plan *plan = &final_round.plan;
+    double heats = stopwatch_settled_seconds(final_round.count) + 2 * plan->heat_seconds;
+    cr_expect_float_eq(now, 3 + heats + plan->runoff_seconds, 1e-9, "%d races until %g", races, now);
 }
 
 Test(round, rematches_are_no_longer_for_time_that_a_search_has_left_over)
