@@ -9,6 +9,7 @@
 #include "base/integer.h"
 #include "space/bulk.h"
 #include "space/choices.h"
+#include "space/traits.h"
 
 /* Well above what any choice lists. The combinations of several are each checked. */
 enum { MOST_FIXED_VALUES = 64 };
@@ -36,6 +37,18 @@ const struct space *space_create(struct arena *arena, const struct program *prog
 static const char *short_name(const struct choice *choice)
 {
     return strchr(choice->name, '.') + 1;
+}
+
+bool space_has_transpose(const struct space *space)
+{
+    struct arena *scratch = arena_create();
+    bool found = false;
+    for (int i = 0; i < space->group_count && !space->target.gpu && !found; i++) {
+        struct traits traits = traits_of(scratch, &space->program->groups[i], &space->target);
+        found = traits_is_plain_transpose(&traits);
+    }
+    arena_destroy(scratch);
+    return found;
 }
 
 double space_size(const struct space *space)

@@ -39,6 +39,9 @@ const struct space *space_create(struct arena *arena, const struct program *prog
 /* Applies one --fix, "CHOICE=VALUE[,VALUE]". A choice without its group's name stands for that of every group. */
 const struct space *space_narrow(struct arena *arena, const struct space *space, const char *fix, struct error *error);
 
+/* Whether a group transposes on a CPU. Its best schedule then hangs on how often two divides the sizes. */
+bool space_has_transpose(const struct space *space);
+
 /* The number of points, which may pass any integer type. */
 double space_size(const struct space *space);
 

@@ -15,9 +15,6 @@ enum {
     MOST_RECALLED = 2000, /* slower trials than these teach less than they take to read */
 };
 
-/* Doublings of sizes, in all, up to which a shape is near. */
-static const double NEAR_SHAPE = 3;
-
 static bool start_from_runners_up(struct tuning *tuning, const struct db_key *other, struct error *error)
 {
     const struct problem *problem = tuning->turn->problem;
@@ -40,8 +37,7 @@ static bool start_from_similar(struct tuning *tuning, struct db_winners similar,
          at++) {
         if (records_is_gpu(&at->key) != records_is_gpu(key))
             continue;
-        double distance = records_distance(key, &at->key);
-        bool is_near = distance > 0 && distance <= NEAR_SHAPE;
+        bool is_near = records_are_near(key, &at->key, tuning->turn->problem->space);
         const int *point = space_nearest(tuning->ledger.arena, tuning->turn->problem->space, at->schedule);
         (is_near ? search_start_like : search_start_from)(tuning->search, point);
         nearest = !nearest && is_near ? &at->key : nearest;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "base/sort.h"
 #include "codegen/llvm/llvm.h"
 
@@ -12,6 +13,12 @@
 static const double TARGET_DISTANCE = 2;
 static const double CACHE_DISTANCE = 0.5;
 static const double WORKLOAD_DISTANCE = 0.01; /* so that another workload with the same sizes is not the same */
+
+/* The distance up to which a shape is near. */
+static const double NEAR = 3;
+
+/* Rows start to evict each other from L1 above the first power of two, in elements, and all do at the second. */
+enum { LEAST_ALIGNMENT = 128, MOST_ALIGNMENT = 4096 };
 
 static const char *sizes_text(struct arena *arena, const struct graph *graph)
 {
@@ -60,13 +67,24 @@ double records_doublings(double a, double b)
     return fabs(log2(fmax(a, 0.5) / fmax(b, 0.5)));
 }
 
-static double sizes_distance(const char *a, const char *b)
+static double alignment_of(int64_t size)
+{
+    return (double)int_min(int_max(size & -size, LEAST_ALIGNMENT), MOST_ALIGNMENT);
+}
+
+static double alignment_doublings(double a, double b)
+{
+    return records_doublings(alignment_of((int64_t)a), alignment_of((int64_t)b));
+}
+
+/* The sum of `measure` over the pairs of sizes. */
+static double sizes_distance(const char *a, const char *b, double (*measure)(double, double))
 {
     double distance = 0;
     for (;;) {
         char *a_end = NULL;
         char *b_end = NULL;
-        double step = records_doublings((double)strtoll(a, &a_end, 10), (double)strtoll(b, &b_end, 10));
+        double step = measure((double)strtoll(a, &a_end, 10), (double)strtoll(b, &b_end, 10));
         if (a_end == a || b_end == b)
             return distance;
         distance += step;
@@ -77,9 +95,16 @@ static double sizes_distance(const char *a, const char *b)
 
 double records_distance(const struct db_key *a, const struct db_key *b)
 {
-    return sizes_distance(a->sizes, b->sizes) + records_doublings(a->threads, b->threads)
+    return sizes_distance(a->sizes, b->sizes, records_doublings) + records_doublings(a->threads, b->threads)
            + (strcmp(a->workload, b->workload) != 0 ? WORKLOAD_DISTANCE : 0)
            + (strcmp(a->target, b->target) != 0 ? TARGET_DISTANCE : 0) + (a->cold != b->cold ? CACHE_DISTANCE : 0);
+}
+
+bool records_are_near(const struct db_key *key, const struct db_key *other, const struct space *space)
+{
+    double distance = records_distance(key, other);
+    return distance > 0 && distance <= NEAR
+           && (sizes_distance(key->sizes, other->sizes, alignment_doublings) == 0 || !space_has_transpose(space));
 }
 
 bool records_similar(struct db *db, struct arena *arena, const struct db_key *key, struct db_winners *winners,

@@ -23,7 +23,7 @@ STORED_SEEDS = range(1, 20)
 CACHES = ("hot", "cold")
 
 # One race sees one placement of the tensors in memory, and one state of a shared host.
-SITTINGS = 5
+SITTINGS = 10
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,13 @@ OTHERS = [
     Workload("argmin", "astype(argmin(x, 0), int32)", ("300x2048",), 2048 * 4),
 ]
 
-# Only `near` takes these. The second pair are near in size, but only one of them has rows that evict each other.
+# Only `near` takes these. The last pair are near in size, but only one of them has rows that evict each other.
 TRANSPOSE = Workload("transpose", "transpose(x)", ("1000x1000",), 1000 * 1000 * 4)
+PAGES = Workload("transpose into rows of a page", TRANSPOSE.expression, ("1024x900",), 1024 * 900 * 4)
 TRANSPOSES = [
     (TRANSPOSE, replace(TRANSPOSE, shapes=("900x1100",), result_bytes=900 * 1100 * 4)),
-    (TRANSPOSE, Workload("transpose into rows of a page", TRANSPOSE.expression, ("1024x768",), 1024 * 768 * 4)),
+    (PAGES, replace(PAGES, shapes=("1024x700",), result_bytes=1024 * 700 * 4)),
+    (TRANSPOSE, Workload("the same after other rows (not near)", PAGES.expression, ("1024x768",), 1024 * 768 * 4)),
 ]
 
 # About 100 KB of input each.
@@ -179,7 +181,7 @@ def spread(times: list[float]) -> float:
 
 
 def converge(bench: Bench) -> Table:
-    """Five campaigns with no budget, against one of 60 s. Medians and ranges. Winners are timed side by side in five
+    """Five campaigns with no budget, against one of 60 s. Medians and ranges. Winners are timed side by side in ten
     races, between which the other workloads have theirs, and count with their geometric mean. "Seeds apart" is the
     slowest of the five over the fastest; the last column is the same in the worst single race."""
     lengths = ["Seconds", "Trials", "Flagged busy", "Trials in 60 s"]

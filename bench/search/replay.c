@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/integer.h"
+#include "lower/program.h"
 #include "tuner/budget.h"
+#include "tuner/records.h"
 
 enum {
     CORES = 2,
@@ -126,7 +128,12 @@ static void add_starts(struct replay *replay, struct arena *arena)
     const struct replay_result *like = replay->setup->like;
     if (!like)
         return;
-    search_start_like(replay->search, space_nearest(arena, space, like->schedule));
+    const int *winner = space_nearest(arena, space, like->schedule);
+    if (!replay_are_near(arena, replay->recording, like->recording)) {
+        search_start_from(replay->search, winner);
+        return;
+    }
+    search_start_like(replay->search, winner);
     const int *points[SEARCH_RUNNERS_UP];
     for (int i = 0; i < like->runner_up_count; i++)
         points[i] = space_nearest(arena, space, like->runners_up[i]);
@@ -142,6 +149,14 @@ static void list_runners_up(struct replay *replay, struct arena *arena)
         result->runners_up[i] = space_text(arena, replay->recording->space, standings->leaders[i]->point);
 }
 
+bool replay_are_near(struct arena *arena, const struct recording *recording, const struct recording *other)
+{
+    const struct space *space = recording->space;
+    struct db_key key = records_key(arena, space->program->graph, &space->target, false);
+    struct db_key other_key = records_key(arena, other->space->program->graph, &other->space->target, false);
+    return records_are_near(&key, &other_key, space);
+}
+
 struct replay_result replay_run(struct arena *arena, const struct replay_setup *setup)
 {
     const struct recording *recording = setup->recording;
@@ -154,6 +169,7 @@ struct replay_result replay_run(struct arena *arena, const struct replay_setup *
         .noise_start = (double)(hash_mix(1, setup->seed) % (uint64_t)(2 * recording->noise_count)),
         .best = recording_best(recording),
         .spells = {setup->seed},
+        .result.recording = recording,
     };
     if (setup->prior)
         replay.search->prior = setup->prior;

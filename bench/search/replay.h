@@ -15,7 +15,7 @@ struct replay_setup {
     const struct strategy *strategy;
     uint64_t seed;
     const struct prior *prior;        /* or NULL for the one that is shipped, which has seen every recording */
-    const struct replay_result *like; /* of a search of a near shape, or NULL */
+    const struct replay_result *like; /* of a search of another shape, or NULL */
     bool to_convergence;              /* or else until a finalist is near the best */
     double most_seconds;              /* or 0 for no limit */
     bool uses_all_time;               /* whatever it has found */
@@ -24,6 +24,7 @@ struct replay_setup {
 };
 
 struct replay_result {
+    const struct recording *recording;
     int trials;
     double seconds;       /* by the recorded costs, of retimings and repeated kernels too */
     double overhead;      /* the search's own processor time, which comes on top */
@@ -32,5 +33,8 @@ struct replay_result {
     const char *runners_up[SEARCH_RUNNERS_UP];
     int runner_up_count;
 };
+
+/* Whether a campaign would take the two for near shapes. */
+bool replay_are_near(struct arena *arena, const struct recording *recording, const struct recording *other);
 
 struct replay_result replay_run(struct arena *arena, const struct replay_setup *setup);

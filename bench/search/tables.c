@@ -250,7 +250,7 @@ static void print_transfer(const struct summary summaries[TRANSFERS], int count)
 
 static void judge_transfer(const struct bench *bench)
 {
-    printf("The default strategy, alone and after a search of a near shape. Means of %d seeds.\n\n", bench->seeds);
+    printf("The default strategy, alone and after a search of another shape. Means of %d seeds.\n\n", bench->seeds);
     printf("| Space | Trials to 5%%, alone | After its pair | Gain | Trials to stop (winner over best), alone "
            "| After its pair | Gain | The same in slow spells, alone | After its pair | Gain |");
     print_rule(10);
@@ -263,14 +263,15 @@ static void judge_transfer(const struct bench *bench)
             continue;
         struct summary summaries[TRANSFERS] = {0};
         transfer_between(bench, from, to, summaries);
-        printf("| %s |", to->name);
+        bool is_near = replay_are_near(bench->arena, to, from);
+        printf("| %s%s |", to->name, is_near ? "" : " (not near)");
         print_transfer(summaries, 1);
-        for (int i = 0; i < TRANSFERS; i++)
+        for (int i = 0; i < TRANSFERS && is_near; i++)
             add_summary(&totals[i], summaries[i]);
-        pairs++;
+        pairs += is_near;
     }
     if (pairs > 0) {
-        printf("| Mean |");
+        printf("| Mean of the near |");
         print_transfer(totals, pairs);
     }
 }
