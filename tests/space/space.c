@@ -155,6 +155,7 @@ Test(space, a_transpose_in_a_shared_cache_fits_its_written_rows)
     expect_block(&AVX512, "x=768x768", narrow);   /* L1 holds only 32 */
     expect_block(&AVX512, "x=1024x1000", "block=a0:16+a1:64v width=512 tile.a0=64 tile.a1=128 ");
     expect_block(&AVX512, "x=800x800", square);
+    expect_block(&AVX512, "x=100x17x256", "block=a0:16+a2:16v ");
     expect_block(&AVX512, "x=20001x40", square);
     expect_block(&AVX512, "x=1500x1500", square); /* streamed */
 }
