@@ -143,6 +143,16 @@ static bool is_like_copy(const struct traits *traits)
            && traits->contiguous == traits->all && traits->cost <= COPY_COST;
 }
 
+/* Beside a sparse load, stores are little of the traffic. Streaming an output that a cache could hold then saves a few
+ * per cent at best, which a race sees, and costs its reader more, which no race does. */
+static bool may_stream(const struct traits *traits)
+{
+    for (int i = 0; i < traits->stream_count && traits->stored_bytes < STREAMED_BYTES; i++)
+        if (stream_is_sparse(traits, &traits->streams[i]))
+            return false;
+    return traits->target->arch == ARCH_X86_64;
+}
+
 static void add_buffer_choices(struct chooser *chooser)
 {
     const struct traits *traits = chooser->traits;
@@ -160,7 +170,7 @@ static void add_buffer_choices(struct chooser *chooser)
     if (traits->stored_bytes >= LEAST_STREAMED_BYTES && !group->reads_own_stores) {
         chooser_add_value(chooser, "plain");
         chooser_add_value(chooser, "aligned");
-        if (traits->target->arch == ARCH_X86_64)
+        if (may_stream(traits))
             chooser_add_value(chooser, "stream");
     }
     chooser_add_choice(chooser, CHOICE_BUFFERS, "store");

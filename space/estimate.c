@@ -136,24 +136,13 @@ static double eviction_cycles(const struct model *model, const struct stream *st
     return runs * EVICTED_CYCLES * (1 + stream->is_store) * fmin(log2(crowding), 2);
 }
 
-/* A load that takes one element of each cache line, from more lines than L1 holds: a diagonal, or one column. */
-static bool is_sparse(const struct model *model, const struct stream *stream)
-{
-    FOR_AXES (axis, model->traits->all) {
-        int64_t stride = llabs(stream_stride(stream, axis));
-        if (stride == STRIDE_UNKNOWN || stride * stream->bytes < CACHE_LINE_BYTES)
-            return false;
-    }
-    return !stream->is_store && model->traits->points * CACHE_LINE_BYTES > L1_BYTES;
-}
-
-/* It is bound by the filling of L1, which prefetches only hold up. A block of four times the loads that the core
- * follows has none, and is up to 1.6 times as fast on a Zen 5. */
+/* A sparse load is bound by the filling of L1, which prefetches only hold up. A block of four times the loads that the
+ * core follows has none, and is up to 1.6 times as fast on a Zen 5. */
 static double sparse_cycles(const struct model *model, const struct stream *stream)
 {
     double points = block_points(&model->block, model->traits->all), loads = 0;
     for (int i = 0; i < model->traits->stream_count; i++)
-        loads += is_sparse(model, &model->traits->streams[i]) ? points : 0;
+        loads += stream_is_sparse(model->traits, &model->traits->streams[i]) ? points : 0;
     double followed = fmin(fmax(1 - log2(loads / FOLLOWED_LOADS) / 2, 0), 1);
     return points * followed * FOLLOWED_CYCLES + eviction_cycles(model, stream, 1);
 }
@@ -175,7 +164,8 @@ static double stream_cycles(const struct model *model, const struct stream *stre
     }
     if (traits_is_plain_transpose(model->traits))
         cycles += eviction_cycles(model, stream, run);
-    else if (traits_has_wide_vectors(model->traits) && model->group->stage_count == 1 && is_sparse(model, stream))
+    else if (traits_has_wide_vectors(model->traits) && model->group->stage_count == 1
+             && stream_is_sparse(model->traits, stream))
         cycles += sparse_cycles(model, stream);
     if (!stream->is_operand)
         return cycles;

@@ -24,6 +24,16 @@ int64_t stream_stride(const struct stream *stream, int axis)
     return extent_is_constant(stride) ? stride.constant : STRIDE_UNKNOWN;
 }
 
+bool stream_is_sparse(const struct traits *traits, const struct stream *stream)
+{
+    FOR_AXES (axis, traits->all) {
+        int64_t stride = llabs(stream_stride(stream, axis));
+        if (stride == STRIDE_UNKNOWN || stride * stream->bytes < CACHE_LINE_BYTES)
+            return false;
+    }
+    return !stream->is_store && traits->points * CACHE_LINE_BYTES > L1_BYTES;
+}
+
 static void add_stream(struct collector *collector, struct access access, bool is_store)
 {
     struct stream stream = {access, dtype_bytes(access.buffer->type), is_store, collector->in_operand,

@@ -86,6 +86,9 @@ static inline bool traits_is_worth_streaming(const struct traits *traits)
 enum { STRIDE_UNKNOWN = 1 << 30 };
 int64_t stream_stride(const struct stream *stream, int axis);
 
+/* A load that takes one element of each cache line, from more lines than L1 holds: a diagonal, or one column. */
+bool stream_is_sparse(const struct traits *traits, const struct stream *stream);
+
 /* Of these axes, the one along which the largest load moves least, or -1. */
 int traits_reading_axis(const struct traits *traits, uint32_t axes);
 

@@ -177,6 +177,13 @@ Test(space, a_sparse_load_takes_the_longest_block_whose_rows_stay_in_l1)
     }
 }
 
+Test(space, the_output_of_a_sparse_load_may_stream_only_if_it_is_large)
+{
+    cr_expect_not(offers(space_on(&AVX512, "x[:, 0]", "x=32768x32"), "out0.store", "stream"));
+    cr_expect(offers(space_on(&AVX512, "x[:, 0]", "x=32768x8"), "out0.store", "stream"));
+    cr_expect(offers(space_on(&AVX512, "x[:, 0]", "x=2000000x32"), "out0.store", "stream"));
+}
+
 static void expect_refusal(const char *text, const char *wanted)
 {
     cr_expect_null(space_validate(arena, space_on(&AVX2, "softmax(x)", "x=64x400"), text, &error), "%s", text);
