@@ -58,7 +58,7 @@ static int64_t row_distance(const struct traits *traits, bool of_stores)
 /* On a wide core that reads a shared cache, written rows that straddle cache lines or nearly crowd L1 are best taken a
  * few at a time, with only the core's own prefetchers following the loads. Rows that do crowd it need the large block
  * that they have, and two of those to a written run. Either gains a tenth to a quarter on a Zen 5, if elements have
- * four bytes. */
+ * four bytes. With another axis between the two, the few rows can take over twice as long. */
 void fit_cached_transpose(const struct traits *traits, struct group_schedule *schedule)
 {
     const struct group *group = traits->group;

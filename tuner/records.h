@@ -16,8 +16,7 @@ double records_doublings(double a, double b);
 /* How unlike two keys of one family are: 0 for the same record, and about 1 more for each doubling of a size. */
 double records_distance(const struct db_key *a, const struct db_key *b);
 
-/* Whether what a search found for `other` is likely to hold for `key`, another record of its family, with this space.
- */
+/* Whether what a search found for `other`, of the same family, is likely to hold for `key`, whose space this is. */
 bool records_are_near(const struct db_key *key, const struct db_key *other, const struct space *space);
 
 /* The winners of the key's family on every target, nearest first. The key's own, if it has one, is the first. */
