@@ -39,3 +39,9 @@ static inline int64_t int_power_above(int64_t a)
         power *= 2;
     return power;
 }
+
+/* The largest power of two that divides it, or 0 for 0. */
+static inline int64_t int_power_dividing(int64_t a)
+{
+    return a & -a;
+}

@@ -32,6 +32,12 @@ static inline int axes_last(uint32_t set)
     return set ? MAX_AXES - 1 - __builtin_clz(set) : -1;
 }
 
+/* The last of them that comes before `axis`, or -1. */
+static inline int axis_before(uint32_t axes, int axis)
+{
+    return axes_last(axes & (axis_bit(axis) - 1));
+}
+
 struct term {
     int axis;                 /* or -1, and then: */
     const struct expr *value; /* an EXPR_CHECKED, for an index that comes from data */

@@ -79,11 +79,6 @@ static void offer(struct lister *lister, struct block block)
     offer_sized(lister, block, false);
 }
 
-static int axis_before(uint32_t axes, int axis)
-{
-    return axes_last(axes & (axis_bit(axis) - 1));
-}
-
 /* Vectors along an axis, alone or repeated along another: rows of a reduction, or the other side of a transpose. */
 static void offer_rows(struct lister *lister, int axis, int vectors)
 {
@@ -111,7 +106,7 @@ static void offer_rows(struct lister *lister, int axis, int vectors)
 static void offer_short(struct lister *lister, int axis, int longer)
 {
     int length = (int)lister->group->axes[axis].tuned;
-    int rows = lister->lanes / (int)int_min(length & -length, lister->lanes);
+    int rows = lister->lanes / (int)int_min(int_power_dividing(length), lister->lanes);
     for (int vectors = 1; vectors <= 8; vectors *= 2) {
         if (longer < axis && lister->group->axes[axis].segment_count == 1)
             offer_sized(lister,

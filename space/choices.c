@@ -72,7 +72,7 @@ static uint32_t axes_worth_tiling(const struct chooser *chooser)
     if (group->parallel)
         axes |= axis_bit(axes_last(group->parallel));
     if (!group->reduced && traits->all != axis_bit(axes_last(traits->all)))
-        axes |= axis_bit(axes_last(traits->all & ~axis_bit(axes_last(traits->all))));
+        axes |= axis_bit(axis_before(traits->all, axes_last(traits->all)));
     FOR_AXES (axis, group->reduced)
         if (traits->reuse || axis < axes_last(group->parallel))
             axes |= axis_bit(axis);

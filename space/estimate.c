@@ -116,7 +116,7 @@ static bool is_large_transpose(const struct model *model)
 
 double rows_in_l1(int64_t distance)
 {
-    int64_t alignment = int_min(int_max(distance & -distance, CACHE_LINE_BYTES), PAGE_BYTES);
+    int64_t alignment = int_min(int_max(int_power_dividing(distance), CACHE_LINE_BYTES), PAGE_BYTES);
     return (double)L1_WAYS * PAGE_BYTES / (double)alignment;
 }
 

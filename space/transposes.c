@@ -64,7 +64,7 @@ void fit_cached_transpose(const struct traits *traits, struct group_schedule *sc
     const struct group *group = traits->group;
     struct block *block = &schedule->block;
     int bytes = group->element_bytes, last = axes_last(traits->all);
-    int reading = axes_last(traits->all & ~axis_bit(last));
+    int reading = axis_before(traits->all, last);
     if (!traits_has_wide_vectors(traits) || traits->bytes <= CACHED_BYTES || traits_is_worth_streaming(traits)
         || !traits_is_one_cheap_stage(traits) || traits->contiguous != (axis_bit(reading) | axis_bit(last))
         || bytes != sizeof(float) || block->lanes != axis_bit(last) || block->size[reading] * bytes != CACHE_LINE_BYTES)

@@ -69,7 +69,7 @@ double records_doublings(double a, double b)
 
 static double alignment_of(int64_t size)
 {
-    return (double)int_min(int_max(size & -size, LEAST_ALIGNMENT), MOST_ALIGNMENT);
+    return (double)int_min(int_max(int_power_dividing(size), LEAST_ALIGNMENT), MOST_ALIGNMENT);
 }
 
 static double alignment_doublings(double a, double b)

@@ -127,7 +127,7 @@ static int source_axis(const struct emitter *emitter, const struct expr *value)
 static int size_within(const struct emitter *emitter, const struct kept *kept, int axis, int wanted)
 {
     int64_t tile = kept->tiled & axis_bit(axis) ? emitter->tiling.size[axis] : 0;
-    return (int)int_min(wanted, tile ? tile & -tile : wanted);
+    return (int)int_min(wanted, tile ? int_power_dividing(tile) : wanted);
 }
 
 /* Lanes follow the buffer. If the source runs another way, the block is a few points deep that way, to transpose. */

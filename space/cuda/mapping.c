@@ -22,7 +22,7 @@ int extent_alignment(struct extent extent, int most)
     uint64_t bits = (uint64_t)extent.constant | (uint64_t)most;
     for (int i = 0; i < extent.term_count; i++)
         bits |= (uint64_t)extent.terms[i].coefficient;
-    return (int)(bits & -bits);
+    return (int)int_power_dividing(bits);
 }
 
 /* The axis's extent as its dimension counts it, with room for whole vectors and the shift, given its true one. */
